@@ -1,0 +1,1 @@
+"""Invented conversations, and writers that store them the way the editors do."""
