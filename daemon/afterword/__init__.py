@@ -1,0 +1,22 @@
+"""Afterword keeps every conversation with a coding agent.
+
+Exports load on first use, so that a command pays only for the modules it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from afterword.errors import AfterwordError
+    from afterword.query.sessions import SessionQuery
+
+__version__ = "0.1.0"
+__all__ = ["AfterwordError", "SessionQuery"]
+
+_MODULES = {"AfterwordError": "afterword.errors", "SessionQuery": "afterword.query.sessions"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'afterword' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)

@@ -1,0 +1,1 @@
+"""The local SQLite archive, which may be the only copy of a conversation."""

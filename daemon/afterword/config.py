@@ -1,0 +1,96 @@
+"""The user's `config.toml`, checked and typed."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from afterword.errors import SettingsError
+
+_Filled = Annotated[str, msgspec.Meta(pattern=r"\S")]
+_Seconds = Annotated[float, msgspec.Meta(ge=0.05, le=86_400)]
+
+
+class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class MongoSettings(_Section, frozen=True):
+    uri: str = ""
+    layout: Literal["english", "karuo"] = "english"
+    database: str = ""
+    user: str = ""
+    timeout_seconds: _Seconds = 5
+
+
+class PrivacySettings(_Section, frozen=True):
+    exclude: list[_Filled] = []
+    inspect_folders: bool = True
+
+
+class DaemonSettings(_Section, frozen=True):
+    poll_seconds: _Seconds = 2
+
+
+class Settings(_Section, frozen=True):
+    mongo: MongoSettings = MongoSettings()
+    privacy: PrivacySettings = PrivacySettings()
+    daemon: DaemonSettings = DaemonSettings()
+    projects: dict[_Filled, list[_Filled]] = {}
+    tags: dict[_Filled, list[_Filled]] = {}
+    secrets: dict[_Filled, str] = {}
+    sources: dict[str, list[_Filled]] = {}
+
+
+def load_settings(path: Path) -> Settings:
+    """A missing file means the defaults. Any other fault is an error: the file may hold an exclusion."""
+    try:
+        settings = _parse(path.read_text(encoding="utf-8-sig"), path)
+    except FileNotFoundError:
+        settings = Settings()
+    except OSError as error:
+        raise SettingsError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from error
+    except UnicodeDecodeError as error:
+        raise SettingsError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from error
+    if uri := os.environ.get("AFTERWORD_MONGO_URI"):
+        return msgspec.structs.replace(settings, mongo=msgspec.structs.replace(settings.mongo, uri=uri))
+    return settings
+
+
+def _parse(text: str, path: Path) -> Settings:
+    import tomli
+
+    try:
+        document = tomli.loads(text)
+    except tomli.TOMLDecodeError as error:
+        raise SettingsError(
+            f"{path} is not valid TOML: {error}.",
+            "Mend that line. Write a Windows path in single quotes, and put quotes around a non-ASCII key.",
+        ) from error
+    # msgspec does not name the entry of a table that it rejects, so each key is checked alone first.
+    for section, table in document.items():
+        for key, value in table.items() if isinstance(table, dict) else ():
+            _convert({section: {key: value}}, path, f"{section}.{key}")
+        _convert({section: table}, path, section)
+    settings = msgspec.convert(document, Settings)
+    for folder in settings.privacy.exclude:
+        if not re.match(r"[~/\\$%]|[A-Za-z]:|[\w+-]+://", folder.strip()):
+            raise SettingsError(
+                f"{path}: `privacy.exclude` holds the relative path {folder!r}.",
+                "Begin it with ~ or write the whole path.",
+            )
+    return settings
+
+
+def _convert(document: dict[str, object], path: Path, key: str) -> None:
+    try:
+        msgspec.convert(document, Settings)
+    except msgspec.ValidationError as error:
+        reason = str(error).partition(" - at ")[0]
+        if "unknown field" in reason:
+            reason = "there is no such setting"
+        elif "matching regex" in reason:
+            reason = "it holds a blank name or value"
+        raise SettingsError(f"{path}: `{key}`: {reason}.", "Correct or remove that key.") from error

@@ -1,0 +1,24 @@
+"""The registry of editors. Nothing outside this package names one."""
+
+from pathlib import Path
+
+from afterword.config import Settings
+from afterword.editors.cursor import Cursor
+from afterword.editors.interface import Editor, Source
+from afterword.errors import SettingsError
+
+EDITORS: tuple[Editor, ...] = (Cursor(),)
+
+
+def all_sources(settings: Settings) -> list[tuple[Editor, Source]]:
+    names = [editor.name for editor in EDITORS]
+    for name in settings.sources:
+        if name not in names:
+            raise SettingsError(
+                f"config.toml: `sources.{name}` is not an editor.", f"Use one of: {', '.join(names)}."
+            )
+    return [
+        (editor, source)
+        for editor in EDITORS
+        for source in editor.sources([Path(p).expanduser() for p in settings.sources.get(editor.name, [])])
+    ]

@@ -1,0 +1,92 @@
+"""What the rest of Afterword may ask of an editor."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from afterword.model import HookCall, Skipped, Snapshot
+
+
+class Depth(IntEnum):
+    """How hard a survey looks for changes."""
+
+    QUICK = 0
+    """Only where a change is likely: the answer to a file event."""
+    SWEEP = 1
+    """Also a bounded slice of everything else: the daemon's poll."""
+    THOROUGH = 2
+    """Everywhere, as far as sizes and times can tell: a manual sync."""
+    EVERYTHING = 3
+    """Every unit, to be compared by content."""
+
+
+class Survey(Struct):
+    units: dict[str, int] = {}
+    """The units that may have changed, with a rough size in bytes."""
+    position: str | None = None
+    """Saved once all the units are stored, and handed to the next survey. None keeps the old one."""
+    skipped: list[Skipped] | None = None
+    """Data in the source as a whole that is not understood. None keeps the last report."""
+
+
+class Reading(Struct):
+    """What a unit held. Its snapshots and its mark are stored in one transaction."""
+
+    mark: str
+    snapshots: list[Snapshot] = []
+    skipped: list[Skipped] | None = None
+    """None keeps the last report, for a unit that turned out to be unchanged."""
+
+
+class Source(Protocol):
+    """One store of an editor, made of units that can be read alone. It is pickled to worker processes."""
+
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def path(self) -> Path: ...
+
+    @property
+    def version(self) -> int:
+        """Raise it when the parser changes: the source is then read again."""
+
+    def watched(self) -> Mapping[Path, bool]:
+        """The folders whose file events concern this source, and whether their subfolders do."""
+
+    def survey(self, position: str, marks: Mapping[str, str], depth: Depth, hints: Collection[str]) -> Survey:
+        """Find what may have changed. `hints` are ids of conversations known to be active."""
+
+    def read(self, unit: str, mark: str) -> Reading:
+        """Raise `SourceError` or `OSError` when the unit cannot be read now; it is tried again."""
+
+
+class HookFile(Struct):
+    """A JSON file in which an editor lists hook entries under `hooks.<event>`."""
+
+    path: Path
+    events: Sequence[str]
+    entry: Callable[[str], dict[str, Any]]
+    """Builds the list item that runs a command line."""
+    defaults: Mapping[str, Any] = {}
+    """Top-level keys that the editor requires."""
+    next_step: str = ""
+    """What only the user can do before the hooks work."""
+
+
+class Editor(Protocol):
+    name: str
+    title: str
+    environment: Sequence[str]
+    """The variables that move its folders. `install` records them for the hook and the service."""
+
+    def sources(self, extra_folders: Sequence[Path]) -> list[Source]:
+        """Everywhere it may keep conversations, present or not, in the order to read them."""
+
+    def hook_files(self) -> list[HookFile]: ...
+
+    def parse_hook(self, payload: Mapping[str, Any]) -> HookCall | None:
+        """None when the payload is not this editor's."""

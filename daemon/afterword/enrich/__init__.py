@@ -1,0 +1,1 @@
+"""Masking, classification, tags and summaries: pure functions of text and rules."""

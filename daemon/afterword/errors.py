@@ -1,0 +1,35 @@
+"""One family of errors. Each says what failed and, in `advice`, what to do about it."""
+
+
+class AfterwordError(Exception):
+    def __init__(self, message: str, advice: str = "") -> None:
+        super().__init__(message, advice)
+        self.message = message
+        self.advice = advice
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.advice}".strip()
+
+
+class UsageError(AfterwordError):
+    """The request itself is wrong."""
+
+
+class SettingsError(AfterwordError):
+    """The settings cannot be read. Capture pauses, because they may hold an exclusion."""
+
+
+class ArchiveError(AfterwordError):
+    """The archive cannot be opened or written."""
+
+
+class NotFoundError(AfterwordError):
+    """No visible conversation has that id, or several begin with it."""
+
+
+class SourceError(AfterwordError):
+    """An editor's store cannot be read just now. It says nothing about what the store holds."""
+
+
+class InstallError(AfterwordError):
+    """An editor's settings or the service manager refused a change."""

@@ -1,0 +1,51 @@
+"""Where Afterword keeps its own files."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Home(NamedTuple):
+    settings_folder: Path
+    data_folder: Path
+
+    @classmethod
+    def locate(cls) -> "Home":
+        if chosen := os.environ.get("AFTERWORD_HOME"):
+            folder = Path(chosen).expanduser().absolute()
+            return cls(folder, folder)
+        import platformdirs
+
+        folders = platformdirs.PlatformDirs("afterword", appauthor=False)
+        return cls(folders.user_config_path, folders.user_data_path)
+
+    @property
+    def settings(self) -> Path:
+        return self.settings_folder / "config.toml"
+
+    @property
+    def archive(self) -> Path:
+        return self.data_folder / "archive.db"
+
+    @property
+    def spool(self) -> Path:
+        return self.data_folder / "spool"
+
+    @property
+    def log(self) -> Path:
+        return self.data_folder / "logs" / "afterword.log"
+
+    @property
+    def daemon_lock(self) -> Path:
+        return self.data_folder / "daemon.lock"
+
+    @property
+    def daemon_pid(self) -> Path:
+        return self.data_folder / "daemon.pid"
+
+    def create(self) -> None:
+        """Make the folders, for their owner alone."""
+        for folder in (self.settings_folder, self.data_folder, self.spool, self.log.parent):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if folder.stat().st_mode & 0o077:
+                folder.chmod(0o700)

@@ -1,0 +1,161 @@
+"""The one model of a conversation: what editors hand in, and what the archive hands out."""
+
+from datetime import datetime
+from enum import IntEnum
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Kind = Literal["prompt", "reply", "thinking", "tool", "summary", "context"]
+Surface = Literal["current", "shadowed", "log-only"]
+ToolStatus = Literal["ok", "failed", "rejected", "cancelled", "running"]
+ToolKind = Literal[
+    "read", "edit", "delete", "shell", "search", "list", "lint", "web", "subagent", "plan", "ask", "mcp", "other"
+]
+
+UNCLASSIFIED = "unclassified"
+
+
+class Richness(IntEnum):
+    """How much of a conversation a source holds. A poorer source never overwrites a richer one."""
+
+    HOOK = 0
+    TRANSCRIPT = 1
+    STORE = 2
+
+
+class Tool(Struct, gc=False):
+    name: str
+    kind: ToolKind
+    input: Any = None
+    output: str = ""
+    status: ToolStatus = "ok"
+
+
+class Tokens(Struct, frozen=True, gc=False):
+    """`input` includes the `cached` tokens."""
+
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.input or self.output)
+
+
+class Message(Struct, gc=False):
+    """One item of a conversation as an editor holds it. Times are epoch milliseconds."""
+
+    source_id: str
+    kind: Kind
+    text: str = ""
+    time: int | None = None
+    tool: Tool | None = None
+    files: list[str] = []
+    model: str | None = None
+    tokens: Tokens = Tokens()
+    request_id: str | None = None
+    surface: Surface = "current"
+
+
+class Header(Struct):
+    """What one source knows about a conversation, apart from its messages."""
+
+    editor: str
+    id: str
+    title: str = ""
+    subtitle: str = ""
+    created: int | None = None
+    updated: int | None = None
+    model: str | None = None
+    mode: str | None = None
+    parent_id: str | None = None
+    child_ids: list[str] = []
+    files: list[str] = []
+    folders: list[str] = []
+    """The folders the editor had open; the first names the workspace."""
+    guessed_folder: str | None = None
+    folder_slug: str | None = None
+    """All that some stores keep of the folder: its path with the punctuation flattened."""
+
+
+class Snapshot(Struct):
+    """A conversation as one source holds it now. With no messages it only says where the conversation belongs."""
+
+    header: Header
+    messages: list[Message] = []
+    richness: Richness = Richness.STORE
+    unread_ids: list[str] = []
+    """Messages that the source lists but could not deliver. They have not been rewound."""
+
+
+class HookCall(Struct):
+    """What an editor's hook said about the turn in progress."""
+
+    header: Header
+    request_id: str | None = None
+    prompt: str = ""
+    reply: str = ""
+    tokens: Tokens = Tokens()
+
+
+class Skipped(Struct, frozen=True):
+    """A record that was set aside. It never holds the record's content."""
+
+    key: str
+    reason: str
+
+
+class Counts(Struct):
+    prompt: int = 0
+    reply: int = 0
+    thinking: int = 0
+    tool: int = 0
+    failed_tool: int = 0
+
+
+class Conversation(Struct):
+    id: str
+    editor: str
+    title: str
+    subtitle: str
+    summary: str
+    project: str
+    tags: list[str]
+    workspace: str | None
+    workspace_id: str | None
+    """The repository's identity, which outlives its path."""
+    parent_id: str | None
+    created_at: datetime
+    updated_at: datetime
+    model: str | None
+    mode: str | None
+    counts: Counts
+    tokens: Tokens
+    files: list[str]
+
+
+class Event(Struct, gc=False):
+    """An archived message. `seq` is only its position; `key` is permanent within the conversation."""
+
+    key: str
+    seq: int
+    kind: Kind
+    surface: Surface
+    live: bool
+    time: datetime
+    text: str
+    tool: Tool | None
+    files: list[str]
+    model: str | None
+    tokens: Tokens
+    source_id: str
+    """The editor's own id for it. It changes when a stored message replaces its live twin."""
+
+
+class Corrections(Struct):
+    """Labels set by hand. They win over the rules and survive every sync."""
+
+    project: str | None = None
+    added_tags: list[str] = []
+    removed_tags: list[str] = []

@@ -1,0 +1,1 @@
+"""The MongoDB mirror. It knows only the archive."""

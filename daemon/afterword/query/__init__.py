@@ -1,0 +1,1 @@
+"""Questions to the archive. They never change it."""

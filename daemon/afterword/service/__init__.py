@@ -1,0 +1,1 @@
+"""The daemon, and its installation into editors and the service manager."""

@@ -1,0 +1,1 @@
+"""The hook script and the service templates, shipped as `afterword.hooks`."""

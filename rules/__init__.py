@@ -1,0 +1,1 @@
+"""Default rules, shipped as `afterword.rules`."""
