@@ -47,5 +47,6 @@ class Home(NamedTuple):
         """Make the folders, for their owner alone."""
         for folder in (self.settings_folder, self.data_folder, self.spool, self.log.parent):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if folder.stat().st_mode & 0o077:
+            # A folder that also holds other people's files is not ours to close; each file is owner-only too.
+            if folder.stat().st_mode & 0o077 and set(os.listdir(folder)) <= {self.settings.name}:
                 folder.chmod(0o700)

@@ -21,7 +21,8 @@ class Richness(IntEnum):
 
     HOOK = 0
     TRANSCRIPT = 1
-    STORE = 2
+    OLD_STORE = 2
+    STORE = 3
 
 
 class Tool(Struct, gc=False):
@@ -56,6 +57,8 @@ class Message(Struct, gc=False):
     tokens: Tokens = Tokens()
     request_id: str | None = None
     surface: Surface = "current"
+    opens_turn: bool = False
+    """For `context` that stands where a prompt would, such as a parent agent's instructions."""
 
 
 class Header(Struct):

@@ -1,0 +1,134 @@
+"""A connection to the archive, and its transactions."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, Self
+
+import apsw
+import msgspec
+
+from afterword.archive.schema import migrate
+from afterword.config import Settings
+from afterword.errors import ArchiveError
+from afterword.home import Home
+from afterword.workspaces import Exclusion
+
+# An import frees the write lock only for moments between batches, which SQLite's own back-off would miss.
+_BUSY_PAUSE_SECONDS = 0.001
+_BUSY_TRIES = 60_000
+
+# Every read goes through `visible`, so an exclusion holds from the moment it is saved.
+_VISIBLE = "CREATE TEMP VIEW visible AS SELECT * FROM conversations WHERE length > 0"
+_NOT_EXCLUDED = """ AND number NOT IN (
+    WITH RECURSIVE hidden AS (
+        SELECT number, editor, id FROM conversations
+        WHERE place IN (SELECT id FROM places WHERE excluded(paths, slug))
+        UNION
+        SELECT child.number, child.editor, child.id FROM hidden
+        JOIN conversations AS child ON child.parent_id = hidden.id AND child.editor = hidden.editor
+    ) SELECT number FROM hidden)"""
+
+_DAMAGED = "It has been left as it is. Keep a copy before anything else: it may hold the only one."
+_ADVICE = {
+    apsw.BusyError: "Another Afterword process holds it and may be frozen: see `afterword status`.",
+    apsw.FullError: "Free some disk space. Nothing stored has been lost.",
+    apsw.IOError: "Check the disk and its free space. Nothing stored has been lost.",
+    apsw.CantOpenError: "Check its permissions.",
+    apsw.ReadOnlyError: "Check its permissions.",
+    apsw.CorruptError: _DAMAGED,
+    apsw.NotADBError: _DAMAGED,
+}
+
+
+class Archive:
+    """One connection, for one thread at a time."""
+
+    def __init__(self, home: Home, settings: Settings) -> None:
+        self.home = home
+        self.settings = settings
+        self.exclusion = Exclusion(settings.privacy.exclude)
+        if not home.archive.exists():
+            try:
+                home.create()
+                with suppress(FileExistsError):
+                    os.close(os.open(home.archive, os.O_CREAT | os.O_EXCL, 0o600))
+            except OSError as error:
+                raise ArchiveError(
+                    f"Cannot create {home.archive}: {error.strerror}.",
+                    "Set AFTERWORD_HOME to a folder you can write to.",
+                ) from error
+        with self._explained():
+            self.connection = apsw.Connection(str(home.archive), flags=apsw.SQLITE_OPEN_READWRITE)
+            self.connection.set_busy_handler(_wait_briefly)
+            migrate(self.connection)
+            self.connection.execute(
+                "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000;"
+                "PRAGMA journal_size_limit = 8000000"
+            ).fetchall()
+            self.connection.create_scalar_function("excluded", self._excluded, 2)
+            self.connection.execute(_VISIBLE + (_NOT_EXCLUDED if self.exclusion else ""))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.connection.close()
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """One consistent view for several queries. It never waits for a writer."""
+        with self._explained(), self.connection:
+            yield
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Take the archive's one write lock. Whatever the block writes commits together or not at all."""
+        with self._explained():
+            self.connection.execute("BEGIN IMMEDIATE")
+            try:
+                yield
+                self.connection.execute("COMMIT")
+            finally:
+                if self.connection.in_transaction:
+                    self.connection.execute("ROLLBACK")
+
+    def rows(self, sql: str, bindings: Sequence[Any] = ()) -> list[Any]:
+        try:
+            return self.connection.execute(sql, bindings).fetchall()
+        except tuple(_ADVICE) as error:
+            raise self._explain(error) from error
+
+    def value(self, sql: str, bindings: Sequence[Any] = ()) -> Any:
+        rows = self.rows(sql, bindings)
+        return rows[0][0] if rows else None
+
+    def state(self, name: str) -> str | None:
+        value: str | None = self.value("SELECT value FROM state WHERE name = ?", (name,))
+        return value
+
+    def set_state(self, name: str, value: str) -> None:
+        self.rows("INSERT OR REPLACE INTO state VALUES (?, ?)", (name, value))
+
+    def _excluded(self, paths: Any, slug: Any) -> bool:
+        return self.exclusion.covers(msgspec.json.decode(paths), slug)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except tuple(_ADVICE) as error:
+            raise self._explain(error) from error
+
+    def _explain(self, error: apsw.Error) -> ArchiveError:
+        advice = next(advice for kind, advice in _ADVICE.items() if isinstance(error, kind))
+        return ArchiveError(f"Cannot use the archive {self.home.archive}: {error}.", advice)
+
+
+def _wait_briefly(tries: int) -> bool:
+    time.sleep(_BUSY_PAUSE_SECONDS)
+    return tries < _BUSY_TRIES

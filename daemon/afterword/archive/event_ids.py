@@ -1,0 +1,29 @@
+"""An event's id is its conversation's number, its order of arrival and its kind, in one integer.
+
+A conversation is then one range of the table and of the word index, and a search can group and weigh
+its hits without reading a row.
+"""
+
+from typing import get_args
+
+from afterword.model import Kind
+
+CONVERSATION_SHIFT = 24
+KIND_BITS = 3
+KIND_MASK = (1 << KIND_BITS) - 1
+KIND_CODES: dict[str, int] = {kind: code for code, kind in enumerate(get_args(Kind))}
+TITLE_CODE = KIND_MASK
+MOST_EVENTS = (1 << (CONVERSATION_SHIFT - KIND_BITS)) - 1
+
+
+def event_id(number: int, ordinal: int, kind: str) -> int:
+    return number << CONVERSATION_SHIFT | ordinal << KIND_BITS | KIND_CODES[kind]
+
+
+def title_id(number: int) -> int:
+    """The title's row in the word index. Events count from 1, so it is free."""
+    return number << CONVERSATION_SHIFT | TITLE_CODE
+
+
+def id_range(number: int) -> tuple[int, int]:
+    return number << CONVERSATION_SHIFT, ((number + 1) << CONVERSATION_SHIFT) - 1

@@ -1,0 +1,87 @@
+"""Conversations and events, as the rest of Afterword sees them. Excluded ones do not exist here."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from afterword.archive.database import Archive
+from afterword.archive.entries import WITH_DETAIL, Entry, moment
+from afterword.archive.records import Record
+from afterword.errors import NotFoundError
+from afterword.model import Conversation, Counts, Event, Tokens
+
+_CONVERSATIONS = """
+SELECT visible.*, places.workspace, places.identity,
+       (SELECT json_group_array(path) FROM files WHERE conversation = number)
+FROM visible LEFT JOIN places ON places.id = place"""
+_EVENTS_AT_ONCE = 500
+
+
+def find_number(archive: Archive, id_or_prefix: str) -> int:
+    """An id, a unique prefix of one, or `editor:id` when two editors share an id."""
+    wanted = id_or_prefix.strip()
+    for condition in (
+        "id = ?1",
+        "editor || ':' || id = ?1",
+        "?1 != '' AND lower(substr(id, 1, length(?1))) = lower(?1)",
+    ):
+        rows = archive.rows(f"SELECT number, editor || ':' || id FROM visible WHERE {condition} LIMIT 4", (wanted,))
+        if len(rows) == 1:
+            return int(rows[0][0])
+        if rows:
+            names = ", ".join(name for _, name in rows)
+            raise NotFoundError(f"{wanted!r} fits several conversations: {names}.", "Give more of the id.")
+    raise NotFoundError(f"No conversation has the id {wanted!r}.", "`afterword list` shows the ids.")
+
+
+def select_conversations(archive: Archive, clauses: str, bindings: Sequence[Any] = ()) -> dict[int, Conversation]:
+    """By number, in the order that `clauses` (WHERE, ORDER BY, LIMIT) gives."""
+    return {
+        row[0]: _conversation(Record(*row[:-3]), *row[-3:])
+        for row in archive.rows(f"{_CONVERSATIONS} {clauses}", bindings)
+    }
+
+
+def read_conversation(archive: Archive, number: int) -> Conversation:
+    found = select_conversations(archive, "WHERE number = ?", (number,))
+    if not found:
+        raise NotFoundError("That conversation is no longer in the archive.")
+    return found[number]
+
+
+def read_events(archive: Archive, number: int, first_seq: int = 0, changed_after: int = 0) -> Iterator[Event]:
+    """In order, a few hundred at a time. Use it inside `Archive.reading` for one consistent view."""
+    while rows := archive.rows(
+        f"SELECT {WITH_DETAIL} FROM events WHERE conversation = ? AND seq >= ? AND revision > ?"
+        f" ORDER BY seq LIMIT {_EVENTS_AT_ONCE}",
+        (number, first_seq, changed_after),
+    ):
+        for row in rows:
+            event = Entry(*row).to_event()
+            yield event
+        if len(rows) < _EVENTS_AT_ONCE:
+            return
+        first_seq = event.seq + 1
+
+
+def _conversation(record: Record, workspace: str | None, identity: str | None, files: str) -> Conversation:
+    return Conversation(
+        id=record.id,
+        editor=record.editor,
+        title=record.title,
+        subtitle=record.subtitle,
+        summary=record.summary,
+        project=record.project,
+        tags=msgspec.json.decode(record.tags),
+        workspace=workspace,
+        workspace_id=identity,
+        parent_id=record.parent_id,
+        created_at=moment(record.created),
+        updated_at=moment(record.updated),
+        model=record.model,
+        mode=record.mode,
+        counts=Counts(record.prompts, record.replies, record.thoughts, record.tools, record.failed_tools),
+        tokens=Tokens(record.input_tokens, record.output_tokens, record.cached_tokens),
+        files=msgspec.json.decode(files),
+    )

@@ -1,0 +1,71 @@
+"""A row of the `conversations` table."""
+
+import msgspec
+
+from afterword.archive.database import Archive
+from afterword.model import UNCLASSIFIED
+
+
+class Record(msgspec.Struct):
+    """The fields are the table's columns, in order."""
+
+    number: int
+    editor: str
+    id: str
+    place: int | None = None
+    place_rank: int = 0
+    """How well the place is known; see `places.py`."""
+    parent_id: str | None = None
+    richness: int = 0
+    """Of the richest source seen."""
+    source_updated: int = 0
+    """When that source said it was last changed. An earlier time means a restored backup, not a rewind."""
+    name: str = ""
+    """The editor's title, if it gave one."""
+    title: str = ""
+    subtitle: str = ""
+    summary: str = ""
+    project: str = UNCLASSIFIED
+    tags: str = "[]"
+    corrections: str = "{}"
+    created: int = 0
+    updated: int = 0
+    model: str | None = None
+    mode: str | None = None
+    prompts: int = 0
+    replies: int = 0
+    thoughts: int = 0
+    tools: int = 0
+    failed_tools: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    length: int = 0
+    last_ordinal: int = 0
+    revision: int = 0
+
+
+_COLUMNS = Record.__struct_fields__
+_SAVE = f"INSERT OR REPLACE INTO conversations VALUES ({', '.join('?' * len(_COLUMNS))})"
+
+
+def record_by_number(archive: Archive, number: int) -> Record:
+    return Record(*archive.rows("SELECT * FROM conversations WHERE number = ?", (number,))[0])
+
+
+def find_record(archive: Archive, editor: str, conversation_id: str) -> Record | None:
+    rows = archive.rows("SELECT * FROM conversations WHERE id = ? AND editor = ?", (conversation_id, editor))
+    return Record(*rows[0]) if rows else None
+
+
+def open_record(archive: Archive, editor: str, conversation_id: str) -> Record:
+    record = find_record(archive, editor, conversation_id)
+    if record is None:
+        record = Record(0, editor, conversation_id)
+        archive.rows(_SAVE, (None, *msgspec.structs.astuple(record)[1:]))
+        record.number = archive.connection.last_insert_rowid()
+    return record
+
+
+def save_record(archive: Archive, record: Record) -> None:
+    archive.rows(_SAVE, msgspec.structs.astuple(record))
