@@ -18,7 +18,8 @@ CREATE TABLE IF NOT EXISTS cursorDiskKV (key TEXT UNIQUE ON CONFLICT REPLACE, va
 CREATE TABLE IF NOT EXISTS composerHeaders (composerId TEXT PRIMARY KEY, workspaceId TEXT, createdAt INTEGER,
   lastUpdatedAt INTEGER, isArchived INTEGER, isSubagent INTEGER, recency INTEGER, checkpointAt INTEGER,
   subagentTypeName TEXT, value TEXT);
-CREATE INDEX IF NOT EXISTS headersByWorkspace ON composerHeaders (workspaceId, isSubagent, isArchived, recency);
+CREATE INDEX IF NOT EXISTS headersByWorkspace
+  ON composerHeaders (workspaceId, isSubagent, isArchived, recency);
 CREATE INDEX IF NOT EXISTS headersByRecency ON composerHeaders (recency, composerId);
 """
 # Older builds give a rewritten row a new rowid; newer ones update it in place.
@@ -38,10 +39,11 @@ approximateLintErrors lints codebaseContextChunks commits pullRequests attachedC
 assistantSuggestedDiffs gitDiffs interpreterResults images attachedFolders attachedFoldersNew
 userResponsesToSuggestedCodeBlocks suggestedCodeBlocks diffsForCompressingFiles relevantFiles toolResults
 notepads capabilities multiFileLinterErrors diffHistories recentLocationsHistory recentlyViewedFiles
-fileDiffTrajectories docsReferences webReferences aiWebSearchResults attachedFoldersListDirResults humanChanges
-summarizedComposers cursorRules contextPieces editTrailContexts allThinkingBlocks diffsSinceLastApply
-deletedFiles supportedTools attachedFileCodeChunksMetadataOnly consoleLogs uiElementPicked knowledgeItems
-documentationSelections externalLinks projectLayouts capabilityContexts todos codeBlocks
+fileDiffTrajectories docsReferences webReferences aiWebSearchResults attachedFoldersListDirResults
+humanChanges summarizedComposers cursorRules contextPieces editTrailContexts allThinkingBlocks
+diffsSinceLastApply deletedFiles supportedTools attachedFileCodeChunksMetadataOnly consoleLogs
+uiElementPicked knowledgeItems documentationSelections externalLinks projectLayouts capabilityContexts todos
+codeBlocks
 """
 _FLAGS = """
 isAgentic existedSubsequentTerminalCommand existedPreviousTerminalCommand attachedHumanChanges isRefunded

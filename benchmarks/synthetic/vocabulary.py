@@ -47,12 +47,13 @@ always never often again maybe probably exactly directly properly correctly curr
 think know want help understand explain show tell give take put go come say mean found made got
 """
 _CHINESE = """
-的 了 是 在 我 这个 和 文件 不 有 需要 可以 代码 一下 问题 我们 函数 使用 没有 如果 测试 修改 数据 错误 配置 已经
-现在 然后 因为 所以 但是 应该 检查 添加 运行 返回 调用 方法 接口 用户 请求 结果 参数 类型 项目 功能 实现 更新 删除
-创建 读取 写入 查询 字段 模块 组件 页面 服务 日志 版本 命令 输出 输入 路径 目录 变量 对象 数组 字符串 数据库 缓存
-修复 优化 部署 分析 文档 性能 异常 失败 成功 处理 逻辑 状态 事件 消息 任务 线程 连接 超时 重试 权限 登录 密码 订单
-支付 列表 按钮 样式 布局 渲染 依赖 安装 编译 构建 发布 环境 容器 分支 提交 合并 索引 事务 迁移 备份 同步 异步 默认
-原因 方案 步骤 注意 例如 首先 接下来 最后 同时 另外 目前 直接 正确 确认 支持 包含 通过 根据 对于 什么 怎么 为什么
+的 了 是 在 我 这个 和 文件 不 有 需要 可以 代码 一下 问题 我们 函数 使用 没有 如果 测试 修改 数据
+错误 配置 已经 现在 然后 因为 所以 但是 应该 检查 添加 运行 返回 调用 方法 接口 用户 请求 结果 参数
+类型 项目 功能 实现 更新 删除 创建 读取 写入 查询 字段 模块 组件 页面 服务 日志 版本 命令 输出 输入
+路径 目录 变量 对象 数组 字符串 数据库 缓存 修复 优化 部署 分析 文档 性能 异常 失败 成功 处理 逻辑
+状态 事件 消息 任务 线程 连接 超时 重试 权限 登录 密码 订单 支付 列表 按钮 样式 布局 渲染 依赖 安装
+编译 构建 发布 环境 容器 分支 提交 合并 索引 事务 迁移 备份 同步 异步 默认 原因 方案 步骤 注意 例如
+首先 接下来 最后 同时 另外 目前 直接 正确 确认 支持 包含 通过 根据 对于 什么 怎么 为什么
 """
 _ONSETS = "b c d f g h j k l m n p r s t v w br ch cl cr dr fl gr pl pr sh sp st th tr"
 _VOWELS = "a e i o u a e i o ea ou io"
@@ -84,7 +85,7 @@ def chinese(rng: random.Random) -> list[str]:
 
 
 def zipf_table(words: Sequence[str], slots: int) -> list[str]:
-    """Repeat each word in proportion to 1/rank: a uniform draw from this is much quicker than a weighted one."""
+    """Repeat each word in proportion to 1/rank: a uniform draw is much quicker than a weighted one."""
     harmonic = sum(1 / rank for rank in range(1, len(words) + 1))
     table: list[str] = []
     for rank, word in enumerate(words, 1):

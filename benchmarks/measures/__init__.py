@@ -1,0 +1,19 @@
+"""The measures. To add one, write a function from a `Bench` to `Row`s and name it here."""
+
+from collections.abc import Callable, Iterable
+
+from benchmarks.bench import Bench
+from benchmarks.measures import commands, first_import, hook, latency, mongo, resting
+from benchmarks.report import Row
+
+# Run in this order. Those that add turns come last, so the earlier ones see the corpus as generated.
+MEASURES: dict[str, Callable[[Bench], Iterable[Row]]] = {
+    "import": first_import.measure,
+    "resync": commands.resync,
+    "search": commands.search,
+    "idle": resting.idle,
+    "writes": resting.unrelated_writes,
+    "hook": hook.measure,
+    "latency": latency.measure,
+    "mongo": mongo.measure,
+}

@@ -1,0 +1,1 @@
+"""The two programs under test, behind one interface."""
