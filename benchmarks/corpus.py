@@ -62,7 +62,7 @@ def generate(home: Path, size: str, seed: int, *, cursor_only: bool = False) -> 
         for index, events in enumerate(sizes(claude_count, rng)):
             claude.write_transcript(home, invent("claude-code", index, claude_count, events), text)
 
-    truth = {
+    truth: Truth = {
         "size": size,
         "seed": seed,
         "conversations": len(entries),

@@ -13,7 +13,7 @@ def resync(bench: Bench) -> Iterator[Row]:
         bench.catch_up(side)
         return [side.sync().seconds for _ in bench.repeats(15)]
 
-    ours, peer = bench.each_side(sample, [])
+    ours, peer = bench.each_side(sample, list[float]())
     yield Row("`sync` with nothing new", "ms", ours, peer, 2)
 
 
@@ -29,5 +29,5 @@ def search(bench: Bench) -> Iterator[Row]:
                 raise BenchmarkError(f"{side.name} missed a conversation that contains {word!r}")
             return [side.search_command(word).seconds for _ in bench.repeats(21)]
 
-    ours, peer = bench.each_side(sample, [])
+    ours, peer = bench.each_side(sample, list[float]())
     yield Row("`search` as a command, rare word", "ms", ours, peer, 1)

@@ -24,7 +24,7 @@ def measure(bench: Bench) -> Iterator[Row]:
             bench.check_complete(side)
         return samples
 
-    ours, peer = bench.each_side(sample, {})
+    ours, peer = bench.each_side(sample, Samples())
     factor = 2 if bench.truth["size"] == "small" else 5
     events = sum(bench.truth["events"].values())
     note = f"{median(ours['time']) / events * 1e6:.0f} µs an event" if ours else ""

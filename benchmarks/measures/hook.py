@@ -31,7 +31,7 @@ def measure(bench: Bench) -> Iterator[Row]:
             samples["started"].append(_stop_started_daemon())
         return samples
 
-    ours, peer = bench.each_side(sample, {})
+    ours, peer = bench.each_side(sample, Samples())
     yield Row("Capture hook, daemon running", "ms", ours.get("running"), peer.get("running"), 10)
     # The peer is slower still without a working daemon, so its best case is the stricter baseline.
     for state in ("dead", "frozen"):

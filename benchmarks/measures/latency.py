@@ -45,7 +45,7 @@ def measure(bench: Bench) -> Iterator[Row]:
                     samples["hook"].append(_seconds_until_found(turn, search, start))
         return samples
 
-    ours, peer = bench.each_side(sample, {})
+    ours, peer = bench.each_side(sample, Samples())
     for writer in get_args(Writer):
         name, again = f"Commit to searchable, {writer}", f"{writer} again"
         yield Row(f"{name}, isolated", "ms", ours.get(writer), peer.get(writer), 4)

@@ -25,7 +25,7 @@ def idle(bench: Bench) -> Iterator[Row]:
             share = (cpu_seconds(daemon) - before) / seconds
             return {"cpu": [share], "pss": [memory(tree(daemon))], "rss": [memory(tree(daemon), "rss")]}
 
-    ours, peer = bench.each_side(sample, {})
+    ours, peer = bench.each_side(sample, Samples())
     # PSS favours us a little here, since this process maps the same Python libraries.
     note = f"PSS; RSS is {figure(ours.get('rss'), 'MiB')} and {figure(peer.get('rss'), 'MiB')}"
     yield Row("Idle daemon, memory", "MiB", ours.get("pss"), peer.get("pss"), 2, note=note)
@@ -49,6 +49,6 @@ def unrelated_writes(bench: Bench) -> Iterator[Row]:
                 samples.append(cpu_seconds(daemon) - before)
         return samples
 
-    ours, peer = bench.each_side(sample, [])
+    ours, peer = bench.each_side(sample, list[float]())
     name = f"CPU for {_WRITES} unrelated writes to `state.vscdb`"
     yield Row(name, "ms", ours, peer, 10, note=f"{_WRITE_GAP:g} s apart")
