@@ -60,9 +60,9 @@ class DaemonLock:
                 self._lock.release()
 
 
-def running_daemon(home: Home) -> int | None:
+def running_daemon(home: Home, *, only_on_demand: bool = False) -> int | None:
     holder = _holder(home)
-    return holder.pid if holder else None
+    return holder.pid if holder and (holder.on_demand or not only_on_demand) else None
 
 
 def stop_daemon(home: Home, *, only_on_demand: bool = False) -> bool:

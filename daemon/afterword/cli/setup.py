@@ -1,0 +1,50 @@
+"""`afterword install` and `afterword uninstall`."""
+
+import argparse
+
+import msgspec
+
+from afterword.cli.output import print_json, say, warn
+from afterword.home import Home
+from afterword.service import install as installation
+from afterword.service.changes import Changes
+
+_DONE = {
+    "create": "Created",
+    "update": "Updated",
+    "keep": "Unchanged",
+    "remove": "Removed",
+    "start": "Started",
+    "stop": "Stopped",
+}
+
+
+def install(args: argparse.Namespace) -> int:
+    home = Home.locate()
+    changes = installation.install(home, dry_run=args.dry_run, service=not args.no_service)
+    return _report(changes, home, args.json)
+
+
+def uninstall(args: argparse.Namespace) -> int:
+    home = Home.locate()
+    changes = installation.uninstall(home, dry_run=args.dry_run, service=not args.no_service)
+    status = _report(changes, home, args.json)
+    if not args.json and home.archive.exists():
+        say(f"Your archive is kept in {home.archive}.")
+    return status
+
+
+def _report(changes: Changes, home: Home, as_json: bool) -> int:
+    if as_json:
+        print_json({**msgspec.to_builtins(changes), "archive": str(home.archive)})
+    else:
+        for step in changes.steps:
+            verb = f"Would {step.action}" if changes.dry_run else _DONE[step.action]
+            say(f"{verb} {step.subject}: {step.target}")
+        if not changes.steps and not changes.failures:
+            say("Nothing to change.")
+        for next_step in changes.next_steps:
+            say(f"Next: {next_step}")
+    for failure in changes.failures:
+        warn(f"{failure.message} {failure.advice}")
+    return 1 if changes.failures else 0
