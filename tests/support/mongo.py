@@ -1,0 +1,123 @@
+"""A real `mongod` on loopback and mongomock in its place, as pytest fixtures."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+import uuid
+from typing import Any, NamedTuple
+
+import bson
+import mongomock
+import psutil
+import pymongo
+import pytest
+from mongomock.collection import BulkOperationBuilder
+
+# Read now: each test runs with a cleared environment.
+MONGOD = os.environ.get("AFTERWORD_MONGOD") or shutil.which("mongod")
+REQUIRED = bool(os.environ.get("CI"))
+
+
+class Mongod:
+    """It keeps its port and its data when it is stopped and started again."""
+
+    def __init__(self, folder, *options):
+        if not MONGOD:
+            (pytest.fail if REQUIRED else pytest.skip)("needs mongod on PATH or in AFTERWORD_MONGOD")
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.uri = f"mongodb://127.0.0.1:{self.port}"
+        self._folder = folder
+        self._options = options
+        self._process = None
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        self._folder.mkdir(parents=True, exist_ok=True)
+        log = self._folder / "mongod.log"
+        command = [MONGOD, "--dbpath", self._folder, "--bind_ip", "127.0.0.1", "--port", str(self.port)]
+        command += ["--wiredTigerCacheSizeGB", "0.25", *self._options]
+        if os.name == "posix":
+            command.append("--nounixsocket")
+        with log.open("wb") as output:
+            self._process = subprocess.Popen(command, stdout=output, stderr=output, env={})
+        deadline = time.monotonic() + 120
+        while b"Waiting for connections" not in log.read_bytes():
+            if self._process.poll() is not None or time.monotonic() > deadline:
+                self.kill()
+                pytest.fail(f"mongod did not start:\n{log.read_text()[-2000:]}")
+            time.sleep(0.05)
+
+    def stop(self):
+        self.thaw()
+        self._process.terminate()
+        self._process.wait()
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
+
+    def freeze(self):
+        """Its port still takes connections, but nothing answers."""
+        psutil.Process(self._process.pid).suspend()
+
+    def thaw(self):
+        psutil.Process(self._process.pid).resume()
+
+    def client(self, **options):
+        return pymongo.MongoClient(self.uri, tz_aware=True, **options)
+
+
+class Server(NamedTuple):
+    """A server and an empty database on it."""
+
+    uri: str
+    database: Any
+
+
+@pytest.fixture
+def mongod(tmp_path_factory):
+    """A running server that is this test's own, to stop, freeze and start."""
+    with Mongod(tmp_path_factory.mktemp("mongod")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def shared_mongod(tmp_path_factory):
+    with Mongod(tmp_path_factory.mktemp("mongod")) as server:
+        yield server
+
+
+@pytest.fixture
+def real_server(shared_mongod):
+    with shared_mongod.client() as client:
+        database = client[f"test_{uuid.uuid4().hex}"]
+        yield Server(shared_mongod.uri, database)
+        client.drop_database(database)
+
+
+@pytest.fixture
+def mock_server(monkeypatch):
+    client = mongomock.MongoClient(tz_aware=True)
+    add_update = BulkOperationBuilder.add_update
+    # PyMongo passes a `sort` that mongomock does not know, and mongomock takes no encoded documents.
+    monkeypatch.setattr(
+        BulkOperationBuilder, "add_update", lambda *args, sort=None, **options: add_update(*args, **options)
+    )
+    monkeypatch.setattr("afterword.mongo.writes.RawBSONDocument", bson.decode)
+    monkeypatch.setattr("afterword.mongo.connection.MongoClient", lambda *_, **__: client)
+    return Server("mongodb://127.0.0.1:1", client["test"])
+
+
+@pytest.fixture(params=["mock_server", "real_server"])
+def server(request):
+    return request.getfixturevalue(request.param)
