@@ -33,3 +33,19 @@ class SourceError(AfterwordError):
 
 class InstallError(AfterwordError):
     """An editor's settings or the service manager refused a change."""
+
+
+class LimitError(AfterwordError):
+    """The input is past a documented limit."""
+
+
+def describe(error: Exception) -> str:
+    """Our own errors are written to be shown. Any other may quote what it choked on, so only its place is."""
+    if isinstance(error, AfterwordError):
+        return str(error)
+    if isinstance(error, OSError) and error.filename:
+        return f"Cannot use {error.filename}: {error.strerror}."
+    import traceback
+
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    return f"{type(error).__name__} at {' < '.join(f'{frame.name}:{frame.lineno}' for frame in reversed(frames))}."

@@ -1,6 +1,6 @@
 """The one model of a conversation: what editors hand in, and what the archive hands out."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import IntEnum
 from typing import Any, Literal
 
@@ -10,7 +10,19 @@ Kind = Literal["prompt", "reply", "thinking", "tool", "summary", "context"]
 Surface = Literal["current", "shadowed", "log-only"]
 ToolStatus = Literal["ok", "failed", "rejected", "cancelled", "running"]
 ToolKind = Literal[
-    "read", "edit", "delete", "shell", "search", "list", "lint", "web", "subagent", "plan", "ask", "mcp", "other"
+    "read",
+    "edit",
+    "delete",
+    "shell",
+    "search",
+    "list",
+    "lint",
+    "web",
+    "subagent",
+    "plan",
+    "ask",
+    "mcp",
+    "other",
 ]
 
 UNCLASSIFIED = "unclassified"
@@ -31,6 +43,7 @@ class Tool(Struct, gc=False):
     input: Any = None
     output: str = ""
     status: ToolStatus = "ok"
+    exit_code: int | None = None
 
 
 class Tokens(Struct, frozen=True, gc=False):
@@ -90,6 +103,8 @@ class Snapshot(Struct):
     richness: Richness = Richness.STORE
     unread_ids: list[str] = []
     """Messages that the source lists but could not deliver. They have not been rewound."""
+    damaged: bool = False
+    """The list of messages itself is in doubt, so what it lacks has not been rewound either."""
 
 
 class HookCall(Struct):
@@ -162,3 +177,7 @@ class Corrections(Struct):
     project: str | None = None
     added_tags: list[str] = []
     removed_tags: list[str] = []
+
+
+def moment(milliseconds: int) -> datetime:
+    return datetime.fromtimestamp(milliseconds / 1000, UTC)

@@ -42,7 +42,9 @@ def _inspect(folder: str) -> Workspace:
         if common := _common_git_folder(root / ".git"):
             main = common.parent if common.name.startswith(".") else common
             paths = dict.fromkeys([folder, str(real), str(main / real.relative_to(root))])
-            return Workspace(str(main), _remote(common) or str(common), main.name.removesuffix(".git"), [*paths])
+            return Workspace(
+                str(main), _remote(common) or str(common), main.name.removesuffix(".git"), [*paths]
+            )
     return Workspace(str(real), str(real), _base_name(str(real)), [*dict.fromkeys([folder, str(real)])])
 
 

@@ -22,3 +22,7 @@ def all_sources(settings: Settings) -> list[tuple[Editor, Source]]:
         for editor in EDITORS
         for source in editor.sources([Path(p).expanduser() for p in settings.sources.get(editor.name, [])])
     ]
+
+
+def source_name(editor: Editor, source: Source) -> str:
+    return f"{editor.name} {source.kind} {source.path}"

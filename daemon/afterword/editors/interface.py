@@ -14,22 +14,32 @@ class Depth(IntEnum):
     """How hard a survey looks for changes."""
 
     QUICK = 0
-    """Only where a change is likely: the answer to a file event."""
+    """Only where a change is likely: the answer to a file event or a poll."""
     SWEEP = 1
-    """Also a bounded slice of everything else: the daemon's poll."""
+    """Also a bounded slice of everything else: the daemon, every few seconds."""
     THOROUGH = 2
     """Everywhere, as far as sizes and times can tell: a manual sync."""
     EVERYTHING = 3
     """Every unit, to be compared by content."""
 
 
+class Hints(Struct):
+    """Signs of activity. They shorten the wait, and nothing may depend on them."""
+
+    conversations: Collection[str] = ()
+    paths: Collection[str] = ()
+
+    def touch(self, folder: Path) -> bool:
+        return any(path.startswith(str(folder)) for path in self.paths)
+
+
 class Survey(Struct):
     units: dict[str, int] = {}
-    """The units that may have changed, with a rough size in bytes."""
+    """The units that may have changed, in the order to store them, with a rough size in bytes."""
     position: str | None = None
     """Saved once all the units are stored, and handed to the next survey. None keeps the old one."""
-    skipped: list[Skipped] | None = None
-    """Data in the source as a whole that is not understood. None keeps the last report."""
+    reports: dict[str, list[Skipped]] = {}
+    """Data outside any unit that is not understood, by topic. Each replaces the last report on its topic."""
 
 
 class Reading(Struct):
@@ -54,11 +64,11 @@ class Source(Protocol):
     def version(self) -> int:
         """Raise it when the parser changes: the source is then read again."""
 
-    def watched(self) -> Mapping[Path, bool]:
-        """The folders whose file events concern this source, and whether their subfolders do."""
+    def watched(self) -> tuple[Path, bool]:
+        """The folder whose file events concern this source, and whether its subfolders' do."""
 
-    def survey(self, position: str, marks: Mapping[str, str], depth: Depth, hints: Collection[str]) -> Survey:
-        """Find what may have changed. `hints` are ids of conversations known to be active."""
+    def survey(self, position: str, marks: Mapping[str, str], depth: Depth, hints: Hints) -> Survey:
+        """Find what may have changed. With `Depth.QUICK` and no change, it must cost next to nothing."""
 
     def read(self, unit: str, mark: str) -> Reading:
         """Raise `SourceError` or `OSError` when the unit cannot be read now; it is tried again."""
