@@ -67,7 +67,7 @@ class Archive:
                 "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000;"
                 "PRAGMA journal_size_limit = 8000000"
             ).fetchall()
-            self.connection.create_scalar_function("excluded", self._excluded, 2)
+            self.connection.create_scalar_function("excluded", lambda *place: self._excluded(*place), 2)
             self.connection.execute(_VISIBLE + (_NOT_EXCLUDED if self.exclusion else ""))
 
     def __enter__(self) -> Self:
@@ -113,6 +113,12 @@ class Archive:
 
     def set_state(self, name: str, value: str) -> None:
         self.rows("INSERT OR REPLACE INTO state VALUES (?, ?)", (name, value))
+
+    def erase_remains(self) -> None:
+        """Deleted text lingers in the word index until its segments merge, and in the log until it is reset."""
+        with self.writing():
+            self.rows("INSERT INTO words (words) VALUES ('optimize')")
+        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _excluded(self, paths: Any, slug: Any) -> bool:
         return self.exclusion.covers(msgspec.json.decode(paths), slug)

@@ -1,15 +1,24 @@
 """A row of the `events` table, on its way in or out."""
 
 import threading
-from datetime import UTC, datetime
-from typing import Any
 
 import msgspec
 import xxhash
 import zstandard
 
 from afterword.archive.words import indexable, values_of
-from afterword.model import Event, Kind, Message, Richness, Surface, Tokens, Tool, ToolKind, ToolStatus
+from afterword.model import (
+    Event,
+    Kind,
+    Message,
+    Richness,
+    Surface,
+    Tokens,
+    Tool,
+    ToolKind,
+    ToolStatus,
+    moment,
+)
 
 _encode = msgspec.json.Encoder().encode
 
@@ -23,7 +32,7 @@ class _Codec(threading.local):
 _codec = _Codec()
 
 
-class Entry(msgspec.Struct, gc=False, array_like=True):
+class Entry(msgspec.Struct, gc=False, array_like=True, eq=False):
     """The fields up to `detail` are the table's columns, in order. A new entry has no id yet."""
 
     id: int
@@ -49,9 +58,10 @@ class Entry(msgspec.Struct, gc=False, array_like=True):
     tool_status: ToolStatus | None
     output_length: int
     digest: int
+    """Of the masked content: text, tool call and files."""
     text: str
     detail: bytes | None = None
-    """A tool's input and output, and the files named: compressed JSON."""
+    """The files named, then a tool's input, output and exit code: compressed JSON."""
     words: bytes | None = None
     message: Message | None = None
 
@@ -80,7 +90,7 @@ class Entry(msgspec.Struct, gc=False, array_like=True):
             tool.kind if tool else None,
             tool.status if tool else None,
             len(tool.output) if tool else 0,
-            xxhash.xxh3_64_intdigest(_encode(message)) >> 1,
+            xxhash.xxh3_64_intdigest(_encode((message.text, tool, message.files))) >> 1,
             message.text,
             message=message,
         )
@@ -90,7 +100,7 @@ class Entry(msgspec.Struct, gc=False, array_like=True):
             return
         tool = message.tool
         if tool or message.files:
-            detail = (tool.input, tool.output, message.files) if tool else (None, "", message.files)
+            detail = [message.files, tool.input, tool.output, tool.exit_code] if tool else [message.files]
             self.detail = _codec.compress(_encode(detail))
         self.words = indexable(searchable_text(message.text, tool))
         self.message = None
@@ -101,13 +111,10 @@ class Entry(msgspec.Struct, gc=False, array_like=True):
 
     def to_event(self) -> Event:
         """For an entry that was loaded with its detail."""
-        tool_input: Any
-        tool_input, output, files = (
-            msgspec.json.decode(_codec.decompress(self.detail)) if self.detail else (None, "", [])
-        )
+        files, *call = msgspec.json.decode(_codec.decompress(self.detail)) if self.detail else [[]]
         tool = None
         if self.tool_name is not None and self.tool_kind and self.tool_status:
-            tool = Tool(self.tool_name, self.tool_kind, tool_input, output, self.tool_status)
+            tool = Tool(self.tool_name, self.tool_kind, call[0], call[1], self.tool_status, call[2])
         live = self.richness == Richness.HOOK
         return Event(
             self.key,
@@ -132,7 +139,3 @@ WITHOUT_DETAIL = ", ".join(COLUMNS[:-1])
 
 def searchable_text(text: str, tool: Tool | None) -> str:
     return "\n".join((tool.name, values_of(tool.input), tool.output, text)) if tool else text
-
-
-def moment(milliseconds: int) -> datetime:
-    return datetime.fromtimestamp(milliseconds / 1000, UTC)

@@ -28,8 +28,13 @@ def enqueue(archive: Archive, pending: Pending) -> None:
     )
 
 
-def enqueue_everything(archive: Archive) -> None:
-    archive.rows("INSERT OR REPLACE INTO outbox SELECT number, revision, 0, 0 FROM conversations WHERE length > 0")
+def enqueue_everything(archive: Archive, number: int | None = None) -> None:
+    """Every event of every conversation, or of the one with that number."""
+    archive.rows(
+        "INSERT OR REPLACE INTO outbox SELECT number, revision, 0, 0 FROM conversations"
+        " WHERE length > 0 AND number = ifnull(?, number)",
+        (number,),
+    )
 
 
 def count_pending(archive: Archive) -> int:
@@ -44,13 +49,13 @@ def list_pending(archive: Archive, after_number: int = 0, limit: int = -1) -> li
 
 def removed_keys(archive: Archive, number: int) -> list[str]:
     """Events of a poorer source that a richer one has made redundant."""
-    return [key for (key,) in archive.rows("SELECT key FROM removed_events WHERE conversation = ?", (number,))]
+    return [
+        key for (key,) in archive.rows("SELECT key FROM removed_events WHERE conversation = ?", (number,))
+    ]
 
 
 def acknowledge(archive: Archive, sent: Pending) -> None:
     """Drop only the revision that was sent: a change made meanwhile stays queued."""
-    archive.rows(
-        "DELETE FROM outbox WHERE conversation = ?1 AND revision = ?2 AND since >= ?3", sent[:3]
-    )
+    archive.rows("DELETE FROM outbox WHERE conversation = ?1 AND revision = ?2 AND since >= ?3", sent[:3])
     archive.rows("UPDATE outbox SET since = ?2 WHERE conversation = ?1 AND since = ?3", sent[:3])
     archive.rows("DELETE FROM removed_events WHERE conversation = ? AND revision <= ?", sent[:2])

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 from afterword.archive.database import Archive
-from afterword.archive.entries import WITH_DETAIL, Entry, moment
+from afterword.archive.entries import WITH_DETAIL, Entry
 from afterword.archive.records import Record
 from afterword.errors import NotFoundError
-from afterword.model import Conversation, Counts, Event, Tokens
+from afterword.model import Conversation, Counts, Event, Tokens, moment
 
 _CONVERSATIONS = """
 SELECT visible.*, places.workspace, places.identity,
@@ -26,7 +26,9 @@ def find_number(archive: Archive, id_or_prefix: str) -> int:
         "editor || ':' || id = ?1",
         "?1 != '' AND lower(substr(id, 1, length(?1))) = lower(?1)",
     ):
-        rows = archive.rows(f"SELECT number, editor || ':' || id FROM visible WHERE {condition} LIMIT 4", (wanted,))
+        rows = archive.rows(
+            f"SELECT number, editor || ':' || id FROM visible WHERE {condition} LIMIT 4", (wanted,)
+        )
         if len(rows) == 1:
             return int(rows[0][0])
         if rows:
@@ -35,7 +37,9 @@ def find_number(archive: Archive, id_or_prefix: str) -> int:
     raise NotFoundError(f"No conversation has the id {wanted!r}.", "`afterword list` shows the ids.")
 
 
-def select_conversations(archive: Archive, clauses: str, bindings: Sequence[Any] = ()) -> dict[int, Conversation]:
+def select_conversations(
+    archive: Archive, clauses: str, bindings: Sequence[Any] = ()
+) -> dict[int, Conversation]:
     """By number, in the order that `clauses` (WHERE, ORDER BY, LIMIT) gives."""
     return {
         row[0]: _conversation(Record(*row[:-3]), *row[-3:])

@@ -15,7 +15,8 @@ _NAME_PART = re.compile(rb"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z0-9]+")
 _LONGEST_NAME = 80
 # Each byte as its class, so that `bytes.find` can look for a change of case several times faster than `re`.
 _SHAPES = bytes(
-    ord("A" if 65 <= byte <= 90 else "a" if 97 <= byte <= 122 or 48 <= byte <= 57 else " ") for byte in range(256)
+    ord("A" if 65 <= byte <= 90 else "a" if 97 <= byte <= 122 or 48 <= byte <= 57 else " ")
+    for byte in range(256)
 )
 # Screenshots arrive as base64. They are kept, but their noise would swamp the vocabulary.
 _ENCODED_RUN = re.compile(r"[A-Za-z0-9+/]{1000,}")
@@ -27,7 +28,7 @@ def indexable(text: str) -> bytes:
         text = _ENCODED_RUN.sub(" ", text)
     data = spaced(text).encode()
     shape = data.translate(_SHAPES) + b" "
-    names = {}
+    names: dict[bytes, None] = {}
     for hump in (b"aA", b"AAa"):
         at = shape.find(hump)
         while at >= 0:

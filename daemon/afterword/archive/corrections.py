@@ -1,0 +1,36 @@
+"""Labels set by hand."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from afterword.archive.database import Archive
+from afterword.archive.records import record_by_number
+from afterword.archive.writer import writing
+from afterword.enrich.labels import Labeller
+from afterword.enrich.redact import Masker
+from afterword.model import Corrections
+
+
+def correct(
+    archive: Archive,
+    number: int,
+    project: str | None = None,
+    add: Sequence[str] = (),
+    remove: Sequence[str] = (),
+    reset: bool = False,
+) -> None:
+    """`reset` first drops the earlier corrections, which hands the conversation back to the rules."""
+    mask = Masker(archive.settings).text
+    add = [mask(tag) for tag in add]
+    with writing(archive, Labeller(archive.settings)) as writer:
+        record = record_by_number(archive, number)
+        before = msgspec.structs.replace(record)
+        old = Corrections() if reset else msgspec.json.decode(record.corrections, type=Corrections)
+        new = Corrections(
+            mask(project) if project else old.project,
+            [tag for tag in dict.fromkeys([*old.added_tags, *add]) if tag not in remove],
+            [tag for tag in dict.fromkeys([*old.removed_tags, *remove]) if tag not in add],
+        )
+        record.corrections = msgspec.json.encode(new).decode()
+        writer.save(record, before)

@@ -1,0 +1,111 @@
+"""Deciding where a conversation belongs, and so whether it may be kept."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import msgspec
+
+from afterword.archive.database import Archive
+from afterword.archive.records import Record, find_record
+from afterword.model import Header
+from afterword.workspaces import find_workspace, slug_of
+
+
+class _Rank(IntEnum):
+    UNKNOWN = 0
+    SLUG = 1
+    GUESSED = 2
+    INHERITED = 3
+    NAMED = 4
+
+
+class _Place(NamedTuple):
+    id: int
+    excluded: bool
+
+
+class Places:
+    """Lives for one transaction, so each folder is inspected once in it."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._seen: dict[tuple[str, ...], _Place] = {}
+
+    def settle(self, record: Record, header: Header) -> None:
+        """The first good answer stands. Only better evidence, or an excluded folder, moves a conversation."""
+        if record.place_rank == _Rank.NAMED and not self._archive.exclusion:
+            return
+        parent = find_record(self._archive, record.editor, record.parent_id) if record.parent_id else None
+        if header.folders:
+            place, rank = self._place(header.folders), _Rank.NAMED
+        elif parent and parent.place and parent.place_rank >= _Rank.INHERITED:
+            place, rank = _Place(parent.place, False), _Rank.INHERITED
+        elif folder := header.guessed_folder or self._folder_with_slug(header.folder_slug):
+            place, rank = self._place([folder]), _Rank.GUESSED
+        elif header.folder_slug:
+            place, rank = self._save(None, None, None, [], header.folder_slug), _Rank.SLUG
+        else:
+            return
+        if rank > record.place_rank or (rank == record.place_rank and place.excluded):
+            record.place, record.place_rank = place.id, rank
+
+    def adopt(self, child: Record, parent: Record) -> None:
+        child.parent_id = child.parent_id or parent.id
+        if child.place_rank < _Rank.INHERITED and parent.place_rank > child.place_rank:
+            child.place, child.place_rank = parent.place, min(parent.place_rank, _Rank.INHERITED)
+
+    def excludes(self, record: Record, files: Sequence[str] = ()) -> bool:
+        """Where no editor has named the folder, touching an excluded file is enough."""
+        if not self._archive.exclusion:
+            return False
+        if record.place_rank < _Rank.INHERITED and self._archive.exclusion.covers(files):
+            return True
+        lineage: set[int] = set()
+        ancestor: Record | None = record
+        while ancestor and ancestor.number not in lineage:
+            if self._archive.value(
+                "SELECT excluded(paths, slug) FROM places WHERE id = ?", (ancestor.place,)
+            ):
+                return True
+            lineage.add(ancestor.number)
+            ancestor = find_record(self._archive, record.editor, ancestor.parent_id or "")
+        return False
+
+    def _folder_with_slug(self, slug: str | None) -> str | None:
+        if not slug:
+            return None
+        known = self._archive.rows("SELECT DISTINCT value FROM places, json_each(paths)")
+        fitting = [path for (path,) in known if slug_of(path) == slug_of(slug)]
+        return fitting[0] if fitting else None
+
+    def _place(self, folders: list[str]) -> _Place:
+        if (key := tuple(folders)) not in self._seen:
+            self._seen[key] = self._inspect(folders)
+        return self._seen[key]
+
+    def _inspect(self, folders: list[str]) -> _Place:
+        found = [find_workspace(folder, self._archive.settings.privacy.inspect_folders) for folder in folders]
+        first = found[0]
+        if first.identity == first.root and len(folders) == 1:
+            # A worktree that has since been deleted is still the repository it was when last seen.
+            remembered = self._archive.rows(
+                "SELECT id, excluded(paths, slug) FROM places WHERE paths ->> 0 = ? AND identity != workspace"
+                " ORDER BY id DESC",
+                folders,
+            )
+            if remembered:
+                return _Place(*remembered[0])
+        return self._save(
+            first.root, first.identity, first.name, [path for one in found for path in one.paths], None
+        )
+
+    def _save(
+        self, root: str | None, identity: str | None, name: str | None, paths: list[str], slug: str | None
+    ) -> _Place:
+        key, listed = (msgspec.json.encode(value).decode() for value in ([identity, paths, slug], paths))
+        place_id = self._archive.value("SELECT id FROM places WHERE key = ?", (key,)) or self._archive.value(
+            "INSERT INTO places VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
+            (key, root, identity, name, listed, slug),
+        )
+        return _Place(place_id, self._archive.exclusion.covers(paths, slug))

@@ -1,0 +1,39 @@
+"""The entrance: everything an editor or hook hands in is masked here, before anything else sees it."""
+
+from afterword.archive.entries import Entry
+from afterword.archive.writer import Capture
+from afterword.enrich.redact import Masker
+from afterword.model import Header, HookCall, Message, Snapshot
+
+
+def masked_snapshot(snapshot: Snapshot, masker: Masker) -> Capture:
+    header = snapshot.header
+    _mask_header(header, masker)
+    for message in snapshot.messages:
+        mask_message(message, masker)
+    files = [*header.files, *(path for message in snapshot.messages for path in message.files)]
+    entries = [Entry.of(message, snapshot.richness) for message in snapshot.messages]
+    return Capture(
+        header, entries, snapshot.richness, snapshot.unread_ids, snapshot.damaged, [*dict.fromkeys(files)]
+    )
+
+
+def mask_hook_call(call: HookCall, masker: Masker) -> None:
+    _mask_header(call.header, masker)
+    call.prompt, call.reply = masker.prompt(call.prompt), masker.text(call.reply)
+
+
+def mask_message(message: Message, masker: Masker) -> None:
+    if message.text:
+        typed = message.kind == "prompt" or message.opens_turn
+        message.text = masker.prompt(message.text) if typed else masker.text(message.text)
+    if tool := message.tool:
+        tool.input, tool.output = masker.value(tool.input), masker.text(tool.output)
+    if message.files:
+        message.files = masker.value(message.files)
+
+
+def _mask_header(header: Header, masker: Masker) -> None:
+    # An editor's title is often the first prompt's opening words.
+    header.title, header.subtitle = masker.prompt(header.title), masker.prompt(header.subtitle)
+    header.files = masker.value(header.files)

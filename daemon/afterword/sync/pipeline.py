@@ -1,0 +1,159 @@
+"""One pass from the spool and the editors' stores into the archive.
+
+This module is all that an idle sync loads: parsing, masking and writing are imported when there is work.
+"""
+
+import os
+import time
+from collections.abc import Callable, Collection
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from afterword.archive import progress
+from afterword.archive.database import Archive
+from afterword.editors import all_sources, source_name
+from afterword.editors.interface import Depth, Hints, Source, Survey
+from afterword.errors import ArchiveError, describe
+from afterword.sync.jobs import Job, Report, Scope
+from afterword.sync.upkeep import apply_settings
+
+if TYPE_CHECKING:
+    from afterword.sync.storing import Store
+
+_LONGEST_RETRY_SECONDS = 60
+
+
+class Pipeline:
+    def __init__(
+        self,
+        archive: Archive,
+        should_stop: Callable[[], bool] = lambda: False,
+        on_progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> None:
+        self.archive = archive
+        self.find_sources()
+        self._should_stop, self._on_progress = should_stop, on_progress
+        self._settings_applied = False
+        self._hooked: list[str] = []
+        self._failures: dict[tuple[str, str], tuple[int, float]] = {}
+
+    def find_sources(self) -> None:
+        found = all_sources(self.archive.settings)
+        self.sources = {source_name(editor, source): source for editor, source in found}
+
+    def run(self, depth: Depth, scope: Scope | None = None, touched: Collection[str] = ()) -> Report:
+        scope, report = scope or Scope(), Report()
+        if not self._settings_applied:
+            report.finished = self._settings_applied = apply_settings(self.archive, report, self._should_stop)
+            if not report.finished:
+                return report
+        # Hooks first: what they announce is then in place before its stored twin arrives.
+        self._drain_spool(report)
+        hints = Hints([*self._hooked, *filter(None, [scope.conversation_id])], touched)
+        jobs: list[Job] = []
+        surveyed: list[tuple[str, progress.SourceProgress, Survey]] = []
+        for origin, source in self.sources.items():
+            if found := self._survey(origin, source, depth, hints, scope, report):
+                state, survey = found
+                jobs += self._jobs(origin, source, state.id, survey, scope)
+                surveyed.append((origin, state, survey))
+        if jobs:
+            self._read(jobs, scope, report)
+        if report.finished and not scope.is_partial:
+            self._save_positions(surveyed)
+        return report
+
+    @cached_property
+    def _store(self) -> "Store":
+        from afterword.sync.storing import Store
+
+        return Store(self.archive)
+
+    def _drain_spool(self, report: Report) -> None:
+        if os.path.isdir(self.archive.home.spool) and os.listdir(self.archive.home.spool):
+            from afterword.sync.spool import drain_spool
+
+            self._hooked = [*dict.fromkeys(drain_spool(self._store, report) + self._hooked)][:4]
+
+    def _survey(
+        self, origin: str, source: Source, depth: Depth, hints: Hints, scope: Scope, report: Report
+    ) -> tuple[progress.SourceProgress, Survey] | None:
+        if not os.path.exists(source.path) or self._is_resting(origin, ""):
+            return None
+        state = progress.source_progress(self.archive, origin)
+        if state is None or state.version != source.version:
+            with self.archive.writing():
+                state = progress.restart_source(self.archive, origin, source.version)
+        if scope.force:
+            depth = Depth.EVERYTHING
+        try:
+            survey = source.survey(state.position, progress.Marks(self.archive, state.id), depth, hints)
+        except ArchiveError:
+            raise
+        except Exception as error:
+            reason = describe(error)
+            self._note_failure(origin, "", reason, report)
+            with self.archive.writing():
+                progress.fail_source(self.archive, state.id, reason)
+            return None
+        self._failures.pop((origin, ""), None)
+        if depth > Depth.QUICK:
+            survey.units |= {
+                unit: 0 for unit in progress.unread_units(self.archive, origin) if unit not in survey.units
+            }
+        return state, survey
+
+    def _jobs(self, origin: str, source: Source, source_id: int, survey: Survey, scope: Scope) -> list[Job]:
+        marks = progress.Marks(self.archive, source_id)
+        return [
+            Job(source, unit, "" if scope.force else mark, size, origin, source_id, mark)
+            for unit, size in survey.units.items()
+            if not self._is_resting(origin, unit)
+            for mark in [marks.get(unit, "")]
+        ]
+
+    def _read(self, jobs: list[Job], scope: Scope, report: Report) -> None:
+        for done, (job, error) in enumerate(
+            self._store.store_jobs(jobs, scope, report, self._between_batches), 1
+        ):
+            if error:
+                self._note_failure(job.origin, job.unit, error, report)
+            else:
+                self._failures.pop((job.origin, job.unit), None)
+            self._on_progress(done, len(jobs))
+
+    def _between_batches(self, report: Report) -> bool:
+        """A long import must not keep a live turn, or a request to stop, waiting."""
+        self._drain_spool(report)
+        return not self._should_stop()
+
+    def _save_positions(self, surveyed: list[tuple[str, progress.SourceProgress, Survey]]) -> None:
+        news = [
+            (origin, state, survey)
+            for origin, state, survey in surveyed
+            if survey.units
+            or state.error
+            or state.last_read is None
+            or survey.position not in (None, state.position)
+            or any(
+                set(found) != progress.skipped_in(self.archive, origin, topic)
+                for topic, found in survey.reports.items()
+            )
+        ]
+        if not news:
+            return
+        with self.archive.writing():
+            for origin, state, survey in news:
+                progress.finish_source(self.archive, state, survey.position or state.position)
+                for topic, found in survey.reports.items():
+                    progress.report_skipped(self.archive, origin, topic, found)
+
+    def _note_failure(self, origin: str, unit: str, reason: str, report: Report) -> None:
+        count = self._failures.get((origin, unit), (0, 0))[0]
+        pause = min(0.25 * 2 ** min(count, 10), _LONGEST_RETRY_SECONDS)
+        self._failures[origin, unit] = (count + 1, time.monotonic() + pause)
+        if reason not in report.errors:
+            report.errors.append(reason)
+
+    def _is_resting(self, origin: str, unit: str) -> bool:
+        return time.monotonic() < self._failures.get((origin, unit), (0, 0))[1]

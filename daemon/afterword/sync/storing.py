@@ -1,0 +1,109 @@
+"""Storing what was read, in batches. A unit's events and its mark commit together."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+import apsw
+
+from afterword.archive import progress
+from afterword.archive.database import Archive
+from afterword.archive.records import find_record
+from afterword.archive.writer import Capture, Writer, writing
+from afterword.enrich.labels import Labeller
+from afterword.enrich.redact import Masker
+from afterword.errors import ArchiveError, SettingsError, describe
+from afterword.model import Richness, Skipped
+from afterword.sync.jobs import Job, Report, Scope
+from afterword.sync.reading import Outcome, read_job, read_jobs
+from afterword.sync.upkeep import fingerprints, stored_fingerprints
+
+_BATCH_BYTES = 16_000_000
+_BATCH_SECONDS = 1.0
+# Long enough for a process that is waiting for the write lock to take it.
+YIELD_SECONDS = 0.003
+FATAL = (ArchiveError, apsw.FullError, apsw.IOError, apsw.CorruptError)
+"""Faults of the archive itself. Any other costs only the record that was being stored."""
+
+
+class Store:
+    def __init__(self, archive: Archive) -> None:
+        self.archive = archive
+        self.masker = Masker(archive.settings)
+        self._labeller = Labeller(archive.settings)
+        self._fingerprints = fingerprints(archive.settings)
+
+    @contextmanager
+    def batch(self, report: Report) -> Iterator[Writer]:
+        with writing(self.archive, self._labeller) as writer:
+            if stored_fingerprints(self.archive) != self._fingerprints:
+                raise SettingsError("The settings changed during this sync.", "Run it again.")
+            yield writer
+        report.changed |= writer.changed
+        report.new_events += writer.new_events
+
+    def store_jobs(
+        self, jobs: list[Job], scope: Scope, report: Report, may_go_on: Callable[[Report], bool]
+    ) -> Iterator[tuple[Job, str | None]]:
+        """Yields each job as it is dealt with, and what went wrong with it."""
+        with closing(read_jobs(jobs, self.archive.settings, self.masker)) as outcomes:
+            pending = zip(jobs, outcomes, strict=True)
+            for job, outcome in pending:
+                if outcome == Outcome(job.stored_mark) and not progress.unread_units(
+                    self.archive, job.origin
+                ):
+                    yield job, None
+                    continue
+                with self.batch(report) as writer:
+                    deadline = time.monotonic() + _BATCH_SECONDS
+                    yield job, self._store(writer, job, outcome, scope, report)
+                    for job, outcome in pending:
+                        yield job, self._store(writer, job, outcome, scope, report)
+                        if writer.pending_bytes > _BATCH_BYTES or time.monotonic() > deadline:
+                            break
+                    else:
+                        return
+                time.sleep(YIELD_SECONDS)
+                if not may_go_on(report):
+                    report.finished = False
+                    return
+
+    def _store(self, writer: Writer, job: Job, outcome: Outcome, scope: Scope, report: Report) -> str | None:
+        mark = progress.mark_of(self.archive, job.source_id, job.unit)
+        if mark != job.stored_mark:
+            # Another process stored this unit after we read it, perhaps from a later state.
+            outcome = read_job(job._replace(mark=mark), self.masker)
+        error = outcome.error
+        wanted = (
+            [one for one in outcome.captures if self._is_wanted(one, scope, report.changed | writer.changed)]
+            if scope.is_partial
+            else outcome.captures
+        )
+        try:
+            with writer.atomically():
+                for capture in wanted:
+                    writer.store(capture)
+        except FATAL:
+            raise
+        except Exception as fault:
+            error = describe(fault)
+        if error:
+            progress.add_skipped(self.archive, job.origin, job.unit, [Skipped(progress.UNREAD, error)])
+        elif len(wanted) == len(outcome.captures):
+            progress.set_mark(self.archive, job.source_id, job.unit, outcome.mark)
+            if outcome.skipped is None:
+                progress.clear_unread(self.archive, job.origin, job.unit)
+            else:
+                progress.report_skipped(self.archive, job.origin, job.unit, outcome.skipped)
+        return error
+
+    def _is_wanted(self, capture: Capture, scope: Scope, changed_now: set[int]) -> bool:
+        header = capture.header
+        if not capture.entries:
+            return True
+        if scope.conversation_id is not None and header.id != scope.conversation_id:
+            return False
+        record = find_record(self.archive, header.editor, header.id) if scope.only_new else None
+        return not (
+            record and record.length and record.richness > Richness.HOOK and record.number not in changed_now
+        )
