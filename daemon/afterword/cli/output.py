@@ -1,5 +1,7 @@
 """Writing to the terminal: data on stdout, messages on stderr, and never an escape code from a conversation."""
 
+import io
+import os
 import re
 import sys
 from datetime import datetime
@@ -7,6 +9,7 @@ from datetime import datetime
 import msgspec
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "cyan": "36", "match": "1;33"}
 
 
 def print_json(data: object) -> None:
@@ -33,3 +36,30 @@ def harmless(text: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def prepare_streams() -> None:
+    """A terminal that cannot show a character gets a stand-in rather than a crash."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+
+
+def local_time(moment: datetime | None) -> str:
+    return moment.astimezone().strftime("%Y-%m-%d %H:%M") if moment else "never"
+
+
+def styled(text: str, style: str) -> str:
+    """For output too plain to be worth loading rich. The text cannot carry an escape code of its own."""
+    if not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return harmless(text)
+    return f"\x1b[{_STYLES[style]}m{harmless(text)}\x1b[0m"
+
+
+def short_ids(ids: list[str]) -> dict[str, str]:
+    """Each id's start: eight characters, or as many as tell it from the others shown."""
+    ordered = ["", *sorted(set(ids)), ""]
+    return {
+        name: name[: max(8, *(len(os.path.commonprefix([name, other])) + 1 for other in (before, after)))]
+        for before, name, after in zip(ordered, ordered[1:], ordered[2:], strict=False)
+    }

@@ -1,0 +1,43 @@
+"""`afterword list`."""
+
+import argparse
+
+from afterword.cli.common import chosen_filters
+from afterword.cli.output import local_time, print_json, short_ids, warn
+from afterword.model import Conversation
+from afterword.query.sessions import SessionQuery
+
+
+def list_conversations(args: argparse.Namespace) -> int:
+    with SessionQuery() as query:
+        conversations = query.list_sessions(chosen_filters(args), args.limit and args.limit + 1)
+    shown = conversations[: args.limit or None]
+    if args.json:
+        print_json(shown)
+    elif shown:
+        print_conversations(shown)
+    else:
+        warn("No conversations. `afterword sync` captures them, and filters may be hiding some.")
+    if len(shown) < len(conversations):
+        warn(f"These are the latest {len(shown)}. `--limit 0` lists all.")
+    return 0
+
+
+def print_conversations(conversations: list[Conversation]) -> None:
+    from afterword.cli.tables import print_table
+
+    ids = short_ids([one.id for one in conversations])
+    rows = [
+        (
+            ids[one.id],
+            local_time(one.updated_at),
+            one.project,
+            one.counts.prompt,
+            f"↳ {one.title}" if one.parent_id else one.title,
+            ", ".join(tag for tag in one.tags if tag != one.project),
+        )
+        for one in conversations
+    ]
+    print_table(
+        ["ID", "Updated", "Project", "Turns", "Title", "Tags"], rows, flexible=["Project", "Title", "Tags"]
+    )

@@ -1,0 +1,108 @@
+"""Checking each link from the editor to the mirror."""
+
+import time
+from collections.abc import Iterator
+
+from afterword.archive import progress
+from afterword.archive.database import Archive
+from afterword.config import load_settings
+from afterword.editors import all_sources
+from afterword.enrich.redact import Masker
+from afterword.errors import AfterwordError, SettingsError
+from afterword.home import Home
+from afterword.service.findings import Finding
+from afterword.service.install_checks import installation_findings
+from afterword.service.instance import running_daemon
+from afterword.sync.health import source_statuses
+
+_STUCK_SECONDS = 30
+
+
+def diagnose(home: Home) -> tuple[list[Finding], list[progress.SkippedRecord]]:
+    findings: list[Finding] = []
+    skipped: list[progress.SkippedRecord] = []
+    try:
+        settings = load_settings(home.settings)
+        all_sources(settings)
+        Masker(settings)
+        findings.append(
+            Finding(True, "settings", str(home.settings) if home.settings.exists() else "the defaults")
+        )
+        with Archive(home, settings) as archive:
+            findings += [_check_archive(archive), *_check_sources(archive), *_check_mirror(archive)]
+            skipped = progress.list_skipped(archive)
+    except SettingsError as error:
+        findings.append(Finding(False, "settings", f"{error.message} Capture is paused.", error.advice))
+    except AfterwordError as error:
+        findings.append(Finding(False, "archive", error.message, error.advice))
+    if skipped:
+        advice = "The rest was kept. Each is read again when it changes, or after an upgrade."
+        findings.append(
+            Finding(False, "skipped", f"{len(skipped):,} record(s) set aside in whole or in part", advice)
+        )
+    return [*findings, *installation_findings(home), _check_daemon(home)], skipped
+
+
+def _check_archive(archive: Archive) -> Finding:
+    verdict = archive.value("PRAGMA quick_check(1)")
+    if verdict == "ok":
+        return Finding(True, "archive", str(archive.home.archive))
+    return Finding(
+        False, "archive", f"{archive.home.archive} is damaged", "Keep a copy: it may hold the only one."
+    )
+
+
+def _check_sources(archive: Archive) -> Iterator[Finding]:
+    sources = source_statuses(archive)
+    if not any(source.found for source in sources):
+        looked_in = ", ".join(source.path for source in sources)
+        yield Finding(
+            False,
+            "editors",
+            f"none found in {looked_in}",
+            "Name another folder under `[sources]` in the settings.",
+        )
+    for source in sources:
+        subject = f"{source.editor} {source.kind}"
+        if source.error:
+            yield Finding(
+                False, subject, source.error, "Check that it can be read, then run `afterword sync`."
+            )
+        elif source.found:
+            yield Finding(
+                True,
+                subject,
+                source.path,
+                "" if source.last_read_at else "Not read yet: run `afterword sync`.",
+            )
+
+
+def _check_mirror(archive: Archive) -> Iterator[Finding]:
+    if archive.settings.mongo.uri:
+        from afterword.mongo.mirror import Mirror
+
+        with Mirror(archive) as mirror:
+            status = mirror.check()
+        detail = status.error or f"{status.server}, {status.pending:,} conversation(s) waiting"
+        yield Finding(not status.error, "MongoDB", detail, status.advice or "")
+
+
+def _check_daemon(home: Home) -> Finding:
+    pid = running_daemon(home)
+    stuck = 0
+    for payload in home.spool.glob("*.json"):
+        try:
+            stuck += time.time() - payload.stat().st_mtime > _STUCK_SECONDS
+        except FileNotFoundError:
+            continue
+    if stuck:
+        state = f"running (pid {pid}) but not capturing" if pid else "not running"
+        return Finding(
+            False,
+            "daemon",
+            f"{state}; {stuck:,} hook call(s) are waiting",
+            f"See {home.log}, and run `afterword sync`.",
+        )
+    return Finding(
+        True, "daemon", f"running (pid {pid})" if pid else "not running; a hook starts it when needed"
+    )
