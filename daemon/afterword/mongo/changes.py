@@ -1,0 +1,75 @@
+"""The outbox's entries with what they stand for, read in short transactions and in bounded memory."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+import msgspec
+
+from afterword.archive import outbox, reads
+from afterword.archive.database import Archive
+from afterword.archive.entries import WITH_DETAIL, Entry
+from afterword.archive.records import Record, record_by_number
+from afterword.model import Conversation, Corrections, Event
+
+_CHUNK_BYTES = 2 << 20
+_ROW_BYTES = 500
+
+
+class Change(msgspec.Struct):
+    pending: outbox.Pending
+    record: Record
+    conversation: Conversation
+    removed_keys: list[str]
+    on_server: bool = False
+
+    @property
+    def unit(self) -> str:
+        """What its documents are listed under when they are set aside."""
+        return f"{self.record.editor}:{self.record.id}"
+
+    @property
+    def since(self) -> int:
+        """A server that has lost the conversation gets all of it again."""
+        return self.pending.since if self.on_server else 0
+
+    @property
+    def corrections(self) -> Corrections:
+        return msgspec.json.decode(self.record.corrections, type=Corrections)
+
+
+def read_changes(archive: Archive, after_number: int, limit: int) -> list[Change]:
+    with archive.reading():
+        return [
+            Change(
+                pending,
+                record_by_number(archive, pending.number),
+                reads.read_conversation(archive, pending.number),
+                outbox.removed_keys(archive, pending.number),
+            )
+            for pending in outbox.list_pending(archive, after_number, limit)
+        ]
+
+
+def changed_events(archive: Archive, change: Change, condition: str = "true") -> Iterator[Event]:
+    """No transaction stays open while the caller waits for the network.
+
+    That needs no snapshot: an event that changes or moves meanwhile gets a later revision and goes next time.
+    """
+    query = (
+        f"SELECT {WITH_DETAIL} FROM events"
+        f" WHERE conversation = ? AND seq >= ? AND revision > ? AND {condition} ORDER BY seq"
+    )
+    first_seq = change.pending.first_seq if change.since else 0
+    while True:
+        entries, size = [], 0
+        with archive.reading(), closing(archive.connection.cursor()) as cursor:
+            for row in cursor.execute(query, (change.pending.number, first_seq, change.since)):
+                entry = Entry(*row)
+                entries.append(entry)
+                size += _ROW_BYTES + len(entry.text) + len(entry.detail or b"")
+                if size >= _CHUNK_BYTES:
+                    break
+        yield from map(Entry.to_event, entries)
+        if size < _CHUNK_BYTES:
+            return
+        first_seq = entries[-1].seq + 1

@@ -1,0 +1,168 @@
+"""The mirror as the daemon and the commands use it: push, check, ensure indexes."""
+
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Self
+
+from filelock import FileLock, Timeout
+from msgspec import Struct
+from pymongo.database import Database
+from pymongo.errors import PyMongoError
+
+from afterword.archive import outbox
+from afterword.archive.database import Archive
+from afterword.errors import AfterwordError
+from afterword.mongo.connection import Document, connect, disconnect, explain
+from afterword.mongo.drain import Drain
+from afterword.mongo.english import English
+from afterword.mongo.indexes import build_indexes
+from afterword.mongo.karuo import Karuo
+from afterword.mongo.layout import Layout
+from afterword.mongo.state import (
+    ORIGIN,
+    Failure,
+    MirrorStatus,
+    failed,
+    mirror_status,
+    needs_push,
+    read_ledger,
+    update_ledger,
+)
+from afterword.mongo.target import target_of
+
+_LOCK_POLL_SECONDS = 0.05
+_TIMEOUTS_WITHOUT_PROGRESS = 3
+
+
+class PushResult(Struct):
+    conversations: int
+    messages: int
+    status: MirrorStatus
+
+
+class Mirror:
+    """For one thread. It connects when first needed and keeps its client until it is closed."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._settings = archive.settings.mongo
+        self._target = target_of(self._settings)
+        self._lock = FileLock(archive.home.data_folder / "mongo.lock", mode=0o600)
+        self._database: Database[Document] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._database is not None:
+            disconnect(self._database)
+            self._database = None
+
+    def push(
+        self,
+        *,
+        should_stop: Callable[[], bool] = lambda: False,
+        on_progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> PushResult:
+        """Progress counts conversations. The server's failures are reported, not raised."""
+        drain = None
+        if self._take_turn(should_stop):
+            try:
+                drain = Drain(self._archive, self._prepared_layout(), should_stop, on_progress)
+                drain.run()
+                self._record(failure=None, last_push_at=datetime.now(UTC))
+            except PyMongoError as error:
+                self._note_failure(error)
+            finally:
+                self._lock.release()
+        sent = (drain.conversations, drain.messages) if drain else (0, 0)
+        return PushResult(*sent, mirror_status(self._archive))
+
+    def check(self) -> MirrorStatus:
+        if not self._settings.uri:
+            return mirror_status(self._archive)
+        try:
+            # A ping alone succeeds without a login, even where nothing else would.
+            self._reach().list_collection_names()
+        except PyMongoError as error:
+            return failed(mirror_status(self._archive), self._note_failure(error))
+        if (failure := read_ledger(self._archive).failure) and failure.state == "unreachable":
+            self._record(failure=None)
+        return mirror_status(self._archive)
+
+    def ensure_indexes(self) -> int:
+        """Remove duplicates and build the indexes under their current names. Return how many were removed."""
+        if not self._settings.uri:
+            raise AfterwordError(
+                "No MongoDB is configured.", f"Set `mongo.uri` in {self._archive.home.settings}."
+            )
+        try:
+            with self._lock:
+                layout = self._layout(self._reach())
+                removed = build_indexes(layout.database, layout.indexes, rename=True)
+                layout.recount(layout.known_projects())
+        except PyMongoError as error:
+            failure = self._note_failure(error)
+            raise AfterwordError(failure.error, failure.advice) from None
+        return removed
+
+    def _take_turn(self, should_stop: Callable[[], bool]) -> bool:
+        """False if there is nothing to do, or another push did it, failed at it or hangs."""
+        began, pending, deadline = datetime.now(UTC), -1, 0.0
+        while needs_push(self._archive) and not should_stop():
+            failure = read_ledger(self._archive).failure
+            if pending >= 0 and failure and failure.target == self._target and failure.at > began:
+                return False
+            try:
+                self._lock.acquire(timeout=_LOCK_POLL_SECONDS, poll_interval=_LOCK_POLL_SECONDS / 5)
+            except Timeout:
+                if pending != (pending := outbox.count_pending(self._archive)):
+                    deadline = time.monotonic() + _TIMEOUTS_WITHOUT_PROGRESS * self._settings.timeout_seconds
+                if time.monotonic() > deadline:
+                    return False
+            else:
+                if pending < 0 or read_ledger(self._archive).failure in (None, failure):
+                    return True
+                self._lock.release()
+        return False
+
+    def _prepared_layout(self) -> Layout:
+        """A new target is taken on only once it has answered, so a mistyped URI requeues nothing."""
+        if read_ledger(self._archive).target == self._target:
+            return self._layout(self._connected())
+        layout = self._layout(self._reach())
+        build_indexes(layout.database, layout.indexes)
+        projects = layout.known_projects()
+        with self._archive.writing():
+            outbox.enqueue_everything(self._archive)
+            self._archive.rows("DELETE FROM skipped WHERE origin = ?", (ORIGIN,))
+            update_ledger(self._archive, target=self._target, stale_projects=projects, last_push_at=None)
+        return layout
+
+    def _layout(self, database: Database[Document]) -> Layout:
+        if self._target.layout == "karuo":
+            return Karuo(self._archive, database)
+        return English(self._archive, database, self._target.user)
+
+    def _connected(self) -> Database[Document]:
+        if self._database is None:
+            self._database = connect(self._settings, self._target)
+        return self._database
+
+    def _reach(self) -> Database[Document]:
+        database = self._connected()
+        database.command("ping")
+        return database
+
+    def _note_failure(self, error: PyMongoError) -> Failure:
+        failure = explain(error, self._target)
+        self._record(failure=failure)
+        return failure
+
+    def _record(self, **fields: object) -> None:
+        with self._archive.writing():
+            update_ledger(self._archive, **fields)
