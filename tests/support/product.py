@@ -19,7 +19,7 @@ class Result(NamedTuple):
     err: str
 
 
-def wait_for(condition, seconds=30):
+def wait_for(condition, seconds=20):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it did not happen in time"
@@ -100,7 +100,7 @@ class Product:
         return b"".join(path.read_bytes() for path in files)
 
     def start(self, *arguments, **options):
-        command = [sys.executable, "-m", "afterword", *arguments]
+        command = [sys.executable, "-P", "-m", "afterword", *arguments]
         self._processes.append(subprocess.Popen(command, env=dict(os.environ), cwd=self.user_home, **options))
         return self._processes[-1]
 

@@ -1,15 +1,17 @@
 """Deciding where a conversation belongs, and so whether it may be kept."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
 import msgspec
 
 from afterword.archive.database import Archive
-from afterword.archive.records import Record, find_record
+from afterword.archive.records import Record, find_record, record_by_number
 from afterword.model import Header
 from afterword.workspaces import find_workspace, slug_of
+
+_KNOWN_BY_SLUG = "SELECT number, slug FROM conversations JOIN places ON places.id = place WHERE slug NOT NULL"
 
 
 class _Rank(IntEnum):
@@ -31,6 +33,7 @@ class Places:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         self._seen: dict[tuple[str, ...], _Place] = {}
+        self._new: list[tuple[int, list[str]]] = []
 
     def settle(self, record: Record, header: Header) -> None:
         """The first good answer stands. Only better evidence, or an excluded folder, moves a conversation."""
@@ -49,6 +52,16 @@ class Places:
             return
         if rank > record.place_rank or (rank == record.place_rank and place.excluded):
             record.place, record.place_rank = place.id, rank
+
+    def identified(self) -> Iterator[tuple[Record, Record]]:
+        """Conversations known only by a slug that a folder just seen fits, each placed there, and as it was."""
+        while self._new:
+            place_id, paths = self._new.pop()
+            slugs = {slug_of(path) for path in paths}
+            for number, slug in self._archive.rows(_KNOWN_BY_SLUG):
+                if slug_of(slug) in slugs:
+                    before = record_by_number(self._archive, number)
+                    yield msgspec.structs.replace(before, place=place_id, place_rank=_Rank.GUESSED), before
 
     def adopt(self, child: Record, parent: Record) -> None:
         child.parent_id = child.parent_id or parent.id
@@ -104,8 +117,9 @@ class Places:
         self, root: str | None, identity: str | None, name: str | None, paths: list[str], slug: str | None
     ) -> _Place:
         key, listed = (msgspec.json.encode(value).decode() for value in ([identity, paths, slug], paths))
-        place_id = self._archive.value("SELECT id FROM places WHERE key = ?", (key,)) or self._archive.value(
-            "INSERT INTO places VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
-            (key, root, identity, name, listed, slug),
-        )
+        place_id = self._archive.value("SELECT id FROM places WHERE key = ?", (key,))
+        if place_id is None:
+            insert = "INSERT INTO places VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id"
+            place_id = self._archive.value(insert, (key, root, identity, name, listed, slug))
+            self._new += [(place_id, paths)] if paths else []
         return _Place(place_id, self._archive.exclusion.covers(paths, slug))

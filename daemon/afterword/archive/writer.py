@@ -148,6 +148,9 @@ class Writer:
         if header.parent_id and header.parent_id != header.id:
             record.parent_id = header.parent_id
         self._places.settle(record, header)
+        for other, other_before in self._places.identified():
+            if other.number != record.number:
+                self.save(other, other_before)
         return record, before
 
     def _load(self, record: Record) -> list[Entry]:

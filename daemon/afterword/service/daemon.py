@@ -74,7 +74,7 @@ class _Daemon:
         self._last_work = 0.0
         self._problems: list[str] = []
         self._settings_stamp = ""
-        self._code_stamp = _settled_stamp(afterword.__file__)
+        self._code_stamp = _settled_stamp(__file__)
         self.is_paused = False
 
     def stop(self) -> None:
@@ -159,7 +159,7 @@ class _Daemon:
         return self._stopping or stamp_of(self._home.settings) != self._settings_stamp
 
     def _ending(self) -> Ending | None:
-        code = _settled_stamp(afterword.__file__)
+        code = _settled_stamp(__file__)
         if self._stopping or not self._home.daemon_lock.exists():
             return "stopped"
         # Old code beside new would have the two take turns at re-reading and re-masking.
