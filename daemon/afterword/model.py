@@ -37,6 +37,14 @@ class Richness(IntEnum):
     STORE = 3
 
 
+class ToolResult(Struct, gc=False):
+    """A field left as None keeps what the call already has."""
+
+    output: str | None = None
+    status: ToolStatus | None = None
+    exit_code: int | None = None
+
+
 class Tool(Struct, gc=False):
     name: str
     kind: ToolKind
@@ -44,6 +52,14 @@ class Tool(Struct, gc=False):
     output: str = ""
     status: ToolStatus = "ok"
     exit_code: int | None = None
+
+    def finish(self, result: ToolResult) -> None:
+        """A command that exited non-zero has failed, whatever the editor marked."""
+        self.output = self.output if result.output is None else result.output
+        self.exit_code = self.exit_code if result.exit_code is None else result.exit_code
+        self.status = result.status or self.status
+        if self.exit_code and self.status in ("ok", "running"):
+            self.status = "failed"
 
 
 class Tokens(Struct, frozen=True, gc=False):
@@ -93,6 +109,29 @@ class Header(Struct):
     guessed_folder: str | None = None
     folder_slug: str | None = None
     """All that some stores keep of the folder: its path with the punctuation flattened."""
+    origin: str | None = None
+    """The id of the first message, where a fork keeps its parent's ids and may name no parent."""
+
+
+class Amendment(Struct):
+    """Late news of a message that an earlier stretch delivered."""
+
+    source_id: str
+    result: ToolResult | None = None
+    tokens: Tokens | None = None
+
+
+class Stretch(Struct):
+    """Says that a snapshot holds only the next part of its conversation."""
+
+    amendments: list[Amendment] = []
+    shadow_from: list[str] = []
+    """Earlier messages are shadowed from each of these ids on. An empty id means from the beginning."""
+    rereading: bool = False
+    """The archive may hold these messages already."""
+    ends_rereading: bool = False
+    after: list[str] = []
+    """When rereading: the ids of the last few messages before this stretch."""
 
 
 class Snapshot(Struct):
@@ -105,6 +144,11 @@ class Snapshot(Struct):
     """Messages that the source lists but could not deliver. They have not been rewound."""
     damaged: bool = False
     """The list of messages itself is in doubt, so what it lacks has not been rewound either."""
+    replayed_ids: list[str] = []
+    """Messages that a fork copied from its parent."""
+    id_prefix: str = ""
+    """Where several files make one conversation: how the ids of this file's messages begin."""
+    stretch: Stretch | None = None
 
 
 class HookCall(Struct):

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import msgspec
 
 from afterword.archive.database import Archive
-from afterword.archive.records import record_by_number
 from afterword.archive.writer import writing
 from afterword.enrich.labels import Labeller
 from afterword.enrich.redact import Masker
@@ -24,8 +23,8 @@ def correct(
     mask = Masker(archive.settings).text
     add = [mask(tag) for tag in add]
     with writing(archive, Labeller(archive.settings)) as writer:
-        record = record_by_number(archive, number)
-        before = msgspec.structs.replace(record)
+        edit = writer.edit(number)
+        record = edit.record
         old = Corrections() if reset else msgspec.json.decode(record.corrections, type=Corrections)
         new = Corrections(
             mask(project) if project else old.project,
@@ -33,4 +32,4 @@ def correct(
             [tag for tag in dict.fromkeys([*old.removed_tags, *remove]) if tag not in add],
         )
         record.corrections = msgspec.json.encode(new).decode()
-        writer.save(record, before)
+        writer.finish(edit)

@@ -109,6 +109,14 @@ class Entry(msgspec.Struct, gc=False, array_like=True, eq=False):
     def tokens(self) -> Tokens:
         return Tokens(self.input_tokens, self.output_tokens, self.cached_tokens)
 
+    def to_message(self) -> Message:
+        """For an entry that was loaded with its detail."""
+        event = self.to_event()
+        return Message(
+            self.source_id, self.kind, self.text, self.time, event.tool, event.files, self.model, self.tokens,
+            self.request_id, self.surface, self.opens_turn,
+        )  # fmt: skip
+
     def to_event(self) -> Event:
         """For an entry that was loaded with its detail."""
         files, *call = msgspec.json.decode(_codec.decompress(self.detail)) if self.detail else [[]]

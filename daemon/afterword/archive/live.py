@@ -43,7 +43,7 @@ class _LiveLog:
 
     def add_reply(self, text: str) -> None:
         turn = self._own_turn()
-        if turn is None:
+        if turn is None or not (self._call.request_id or (turn[0].opens_turn and turn[0].hook_id)):
             self._add_promptless_reply(text)
         elif twin := self._twin_in(turn, text):
             whole = self._entry("reply", text)
@@ -106,15 +106,21 @@ class _LiveLog:
         )
 
     def _add_promptless_reply(self, text: str) -> None:
-        turns = self._unannounced_turns()
-        if (
-            turns
-            and (twin := stored_twin(text, turns[-1]))
-            and not holds_less(twin, self._entry("reply", text))
-        ):
-            self._change(turns[-1][0], replace(turns[-1][0], hook_id=self._name))
-        else:
-            self.log.append(self._entry("reply", text, self._name))
+        """Nothing says which turn it ends, so any reply since the last one a hook announced may be its twin."""
+        whole = self._entry("reply", text, self._name)
+        announced = [at for at, entry in enumerate(self.log) if entry.kind == "reply" and entry.hook_id]
+        since = self.log[announced[-1] + 1 if announced else 0 :]
+        repeated = announced and same_words(self.log[announced[-1]].text, text)
+        twin = next(
+            (entry for entry in reversed(since) if entry.kind == "reply" and entry.text == text), None
+        )
+        twin = twin or stored_twin(text, split_turns(since)[-1])
+        if twin and holds_less(twin, whole):
+            self._change(twin, take_over(whole, replace(twin, hook_id=self._name)))
+        elif twin:
+            self._change(twin, replace(twin, hook_id=self._name))
+        elif not (repeated and not any(entry.opens_turn for entry in since)):
+            self.log.append(whole)
 
     def _twin_in(self, turn: Turn, text: str) -> Entry | None:
         repeated = (entry for entry in turn if entry.kind == "reply" and entry.text == text)

@@ -14,6 +14,7 @@ from afterword.archive.entries import Entry
 from afterword.archive.twins import (
     Turn,
     align,
+    are_near,
     holds_less,
     is_later_version,
     is_same_turn,
@@ -59,11 +60,24 @@ class _Merge:
             self._match_across_sources()
 
     def _match_by_id(self) -> None:
+        self._match_versions([entry for entry in self._incoming if entry.opens_turn], self._stored)
+        # Under a prompt that was edited, whatever reuses an old id is an answer to the new prompt.
+        matched = set(self._twin_of.values())
+        named = {entry.source_id for entry in self._incoming if entry.opens_turn}
+        standing = [
+            entry
+            for turn in split_turns(self._stored)
+            if not (turn and turn[0].opens_turn and turn[0].source_id in named and turn[0] not in matched)
+            for entry in turn
+        ]
+        self._match_versions([entry for entry in self._incoming if not entry.opens_turn], standing)
+
+    def _match_versions(self, incoming: list[Entry], stored: list[Entry]) -> None:
         versions = defaultdict(list)
-        for entry in sorted(self._stored, key=lambda entry: entry.surface == "shadowed"):
+        for entry in sorted(stored, key=lambda entry: entry.surface == "shadowed"):
             if entry.richness == self._richness:
                 versions[entry.source_id].append(entry)
-        for new in self._incoming:
+        for new in incoming:
             candidates = versions.get(new.source_id, [])
             if old := next((old for old in candidates if is_later_version(old, new)), None):
                 candidates.remove(old)
@@ -198,12 +212,15 @@ class _Merge:
     def _comes_first(self, old: Entry, new: Entry) -> bool:
         """What a poorer source has added waits at the end of its turn, or of the log, for the richer one."""
         settled = old.richness >= self._richness or old.surface == "shadowed" or old in self._rewound
-        return settled or old in self._left_out or (new.opens_turn and not old.opens_turn and not old.hook_id)
+        long_past = old.time < new.time and not are_near(old.time, new.time)
+        ends_last_turn = new.opens_turn and not old.opens_turn and (long_past or not old.hook_id)
+        return settled or old in self._left_out or ends_last_turn
 
     def _successor(self, old: Entry, new: Entry) -> Entry:
         if new.richness < old.richness:
             return old
-        surface = new.surface if self._sure else old.surface
+        doubtful = not self._sure and new.surface == "current" and new.richness == old.richness
+        surface = old.surface if doubtful else new.surface
         if _adds_nothing(new, old) or holds_less(new, old):
             return old if old.surface == surface else replace(old, surface=surface)
         return take_over(replace(new, surface=surface), old)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from afterword.archive.database import Archive
-from afterword.archive.records import Record, find_record, record_by_number
+from afterword.archive.records import Record, find_record
 from afterword.model import Header
 from afterword.workspaces import find_workspace, slug_of
 
@@ -53,15 +53,16 @@ class Places:
         if rank > record.place_rank or (rank == record.place_rank and place.excluded):
             record.place, record.place_rank = place.id, rank
 
-    def identified(self) -> Iterator[tuple[Record, Record]]:
-        """Conversations known only by a slug that a folder just seen fits, each placed there, and as it was."""
+    def identified(self) -> Iterator[tuple[int, int]]:
+        """The conversations known only by a slug that a folder just seen fits, each with that place."""
         while self._new:
             place_id, paths = self._new.pop()
             slugs = {slug_of(path) for path in paths}
-            for number, slug in self._archive.rows(_KNOWN_BY_SLUG):
-                if slug_of(slug) in slugs:
-                    before = record_by_number(self._archive, number)
-                    yield msgspec.structs.replace(before, place=place_id, place_rank=_Rank.GUESSED), before
+            known = self._archive.rows(_KNOWN_BY_SLUG)
+            yield from ((number, place_id) for number, slug in known if slug_of(slug) in slugs)
+
+    def move(self, record: Record, place_id: int) -> None:
+        record.place, record.place_rank = place_id, _Rank.GUESSED
 
     def adopt(self, child: Record, parent: Record) -> None:
         child.parent_id = child.parent_id or parent.id

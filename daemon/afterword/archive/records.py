@@ -16,6 +16,7 @@ class Record(msgspec.Struct):
     place_rank: int = 0
     """How well the place is known; see `places.py`."""
     parent_id: str | None = None
+    origin: str | None = None
     richness: int = 0
     """Of the richest source seen."""
     source_updated: int = 0

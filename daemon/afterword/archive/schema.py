@@ -26,6 +26,7 @@ CREATE TABLE conversations (
     place INTEGER REFERENCES places,
     place_rank INTEGER NOT NULL,
     parent_id TEXT,
+    origin TEXT,
     richness INTEGER NOT NULL,
     source_updated INTEGER NOT NULL,
     name TEXT NOT NULL,
@@ -54,6 +55,7 @@ CREATE TABLE conversations (
 );
 CREATE INDEX conversations_by_update ON conversations (updated);
 CREATE INDEX conversations_by_parent ON conversations (parent_id) WHERE parent_id IS NOT NULL;
+CREATE INDEX conversations_by_origin ON conversations (origin) WHERE origin IS NOT NULL;
 
 CREATE TABLE files (
     conversation INTEGER NOT NULL,
@@ -89,7 +91,7 @@ CREATE TABLE events (
     conversation INTEGER AS (id >> 24)
 );
 CREATE INDEX events_in_order ON events (conversation, seq);
-CREATE UNIQUE INDEX events_by_key ON events (conversation, key);
+CREATE INDEX events_by_source_id ON events (conversation, source_id);
 
 CREATE VIRTUAL TABLE words USING fts5 (
     text, content = '', contentless_delete = 1, tokenize = 'unicode61 remove_diacritics 2'

@@ -2,10 +2,14 @@
 
 import argparse
 
-from afterword.cli.common import chosen_filters
+from afterword.cli.options import add_filters, chosen_filters
 from afterword.cli.output import local_time, print_json, short_ids, warn
 from afterword.model import Conversation
 from afterword.query.sessions import SessionQuery
+
+
+def list_conversations_options(parser: argparse.ArgumentParser) -> None:
+    add_filters(parser)
 
 
 def list_conversations(args: argparse.Namespace) -> int:

@@ -7,10 +7,16 @@ import msgspec
 from afterword.archive import outbox
 from afterword.archive.database import Archive
 from afterword.cli.common import open_archive
+from afterword.cli.options import add_flag
 from afterword.cli.output import counted, print_json, say, warn
 from afterword.cli.progress import progress_bar
 from afterword.errors import SettingsError
 from afterword.mongo.state import MirrorStatus, mirror_status
+
+
+def mongo_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", choices=["push", "status"])
+    add_flag(parser, "--force", "with push: send everything again")
 
 
 def mongo(args: argparse.Namespace) -> int:

@@ -2,9 +2,15 @@
 
 import argparse
 
-from afterword.cli.common import chosen_filters
+from afterword.cli.options import add_filters, chosen_filters
 from afterword.cli.output import print_json, say, short_ids, styled, warn
 from afterword.query.sessions import Page, SessionQuery
+
+
+def search_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("query", nargs="+", metavar="QUERY")
+    add_filters(parser)
+    parser.add_argument("--cursor", help="the `next_cursor` of the page before")
 
 
 def search(args: argparse.Namespace) -> int:

@@ -4,10 +4,12 @@ import argparse
 
 import msgspec
 
+from afterword.cli.options import add_flag
 from afterword.cli.output import print_json, say, warn
 from afterword.home import Home
 from afterword.service import install as installation
 from afterword.service.changes import Changes
+from afterword.service.hook_entry import run_hook
 
 _DONE = {
     "create": "Created",
@@ -17,6 +19,14 @@ _DONE = {
     "start": "Started",
     "stop": "Stopped",
 }
+
+
+def install_options(parser: argparse.ArgumentParser) -> None:
+    add_flag(parser, "--dry-run", "say what would change, and change nothing")
+    add_flag(parser, "--no-service", "leave the background service alone")
+
+
+uninstall_options = install_options
 
 
 def install(args: argparse.Namespace) -> int:
@@ -32,6 +42,10 @@ def uninstall(args: argparse.Namespace) -> int:
     if not args.json and home.archive.exists():
         say(f"Your archive is kept in {home.archive}.")
     return status
+
+
+def hook(args: argparse.Namespace) -> int:
+    return run_hook()
 
 
 def _report(changes: Changes, home: Home, as_json: bool) -> int:

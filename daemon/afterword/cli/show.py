@@ -5,6 +5,7 @@ import textwrap
 
 import msgspec
 
+from afterword.cli.options import add_flag
 from afterword.cli.output import harmless, local_time, print_json, say, styled
 from afterword.editors.tools import readable
 from afterword.model import Conversation, Event, Tool
@@ -18,6 +19,11 @@ _SPEAKERS = {
     "context": "Context",
 }
 _FOLDED_LENGTH = 90
+
+
+def show_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", help="an id, or the start of one")
+    add_flag(parser, "--full", "include thinking, and tools' input and output")
 
 
 def show(args: argparse.Namespace) -> int:

@@ -7,6 +7,7 @@ from afterword.archive import outbox, progress
 from afterword.archive.database import Archive
 from afterword.cli.common import open_archive
 from afterword.cli.mongo import describe_mirror, ensure_indexes, push_waiting
+from afterword.cli.options import add_flag
 from afterword.cli.output import counted, print_json, say, warn
 from afterword.cli.progress import progress_bar
 from afterword.editors.interface import Depth
@@ -17,6 +18,16 @@ from afterword.sync.jobs import Report, Scope
 from afterword.sync.pipeline import Pipeline
 
 _MOST_ERRORS_SHOWN = 5
+
+
+def sync_options(parser: argparse.ArgumentParser) -> None:
+    add_flag(parser, "--force", "read everything again, and send everything to MongoDB again")
+    add_flag(parser, "--sync-all", "compare every conversation by content, not only by size")
+    add_flag(parser, "--only-new", "leave conversations that are already stored as they are")
+    parser.add_argument("--current-conversation-id", metavar="ID", help="store only this conversation")
+    add_flag(parser, "--stats", "print totals instead of syncing")
+    add_flag(parser, "--optimize-classification", "print words common in unclassified conversations instead")
+    add_flag(parser, "--ensure-indexes", "remove duplicates in MongoDB and build its indexes instead")
 
 
 def sync(args: argparse.Namespace) -> int:
@@ -101,6 +112,10 @@ def _conclude(archive: Archive, report: Report, as_json: bool) -> int:
         if report.errors or (skipped and not conversations and progress.sources_have_skipped(archive))
         else 0
     )
+
+
+def daemon_options(parser: argparse.ArgumentParser) -> None:
+    add_flag(parser, "--on-demand", "leave after two quiet minutes; this is how a hook starts it")
 
 
 def daemon(args: argparse.Namespace) -> int:

@@ -3,11 +3,24 @@
 from pathlib import Path
 
 from afterword.config import Settings
+from afterword.editors.claude_code import ClaudeCode
+from afterword.editors.codex import Codex
 from afterword.editors.cursor import Cursor
+from afterword.editors.gemini import Gemini
 from afterword.editors.interface import Editor, Source
+from afterword.editors.opencode import OpenCode
+from afterword.editors.vscode import VSCode
 from afterword.errors import SettingsError
 
-EDITORS: tuple[Editor, ...] = (Cursor(),)
+# A hook payload goes to the first that claims it, so the editor whose payloads others imitate comes last.
+EDITORS: tuple[Editor, ...] = (
+    Cursor(),
+    Codex(),
+    VSCode(),
+    Gemini(),
+    OpenCode(),
+    ClaudeCode(),
+)
 
 
 def all_sources(settings: Settings) -> list[tuple[Editor, Source]]:

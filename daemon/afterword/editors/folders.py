@@ -64,3 +64,8 @@ def changed_files(stamps: Mapping[str, str], marks: Mapping[str, str], depth: De
         for unit, stamp in stamps.items()
         if stamp and (depth is Depth.EVERYTHING or has_changed(stamp, marks.get(unit, "").partition("|")[0]))
     }
+
+
+def moved_folder(variable: str) -> Path | None:
+    value = os.environ.get(variable)
+    return Path(value).expanduser().absolute() if value else None

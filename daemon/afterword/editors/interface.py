@@ -29,9 +29,6 @@ class Hints(Struct):
     conversations: Collection[str] = ()
     paths: Collection[str] = ()
 
-    def touch(self, folder: Path) -> bool:
-        return any(path.startswith(str(folder)) for path in self.paths)
-
 
 class Survey(Struct):
     units: dict[str, int] = {}
@@ -49,6 +46,10 @@ class Reading(Struct):
     snapshots: list[Snapshot] = []
     skipped: list[Skipped] | None = None
     """None keeps the last report, for a unit that turned out to be unchanged."""
+    continues: bool = False
+    """It went on from the last mark, so `skipped` adds to the last report."""
+    more: bool = False
+    """It stopped early to bound memory. The unit is read again from the new mark."""
 
 
 class Source(Protocol):

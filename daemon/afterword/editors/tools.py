@@ -7,26 +7,40 @@ from typing import Any
 import msgspec
 
 from afterword.editors.uris import path_of
-from afterword.model import Message, Tool, ToolKind, ToolStatus
+from afterword.model import Message, Tool, ToolKind, ToolResult, ToolStatus
 
-# Lower case, without underscores or a version suffix.
+# Lower case, without underscores, a vendor's prefix or a version suffix.
 _NAMES: dict[ToolKind, str] = {
-    "read": "read readfile",
-    "edit": "edit editfile searchreplace strreplace write writefile applypatch multiedit editnotebook reapply",
+    "read": "read readfile readmanyfiles view viewimage notebookread",
+    "edit": """edit editfile searchreplace strreplace write writefile applypatch multiedit editnotebook reapply
+        notebookedit patch replace create createfile createdirectory replacestring replacestringinfile
+        multireplacestring multireplacestringinfile insertedit inserteditintofile strreplaceeditor""",
     "delete": "delete deletefile",
-    "shell": "shell runterminalcmd runterminalcommand await writeshellstdin",
-    "search": "grep rg ripgrep ripgreprawsearch grepsearch ripgrepsearch codebasesearch semanticsearch"
-    " semanticsearchfull",
-    "list": "glob ls globfilesearch filesearch listdir",
-    "lint": "readlints",
-    "web": "websearch webfetch",
-    "subagent": "task subagent",
-    "plan": "todowrite todoread createplan updatecurrentstep switchmode",
-    "ask": "askquestion",
+    "shell": """shell bash powershell runterminalcmd runterminalcommand runinterminal runshellcommand execcommand
+        shellcommand localshell exec await wait writestdin writeshellstdin bashoutput killshell killbash
+        readbash writebash stopbash getterminaloutput runtests runtask""",
+    "search": """grep rg ripgrep ripgreprawsearch grepsearch ripgrepsearch codebasesearch semanticsearch
+        semanticsearchfull searchfilecontent findtextinfiles searchcodebase codesearch""",
+    "list": "glob ls list globfilesearch filesearch findfiles listdir listdirectory",
+    "lint": "readlints geterrors lsp",
+    "web": "websearch webfetch googlewebsearch fetchwebpage",
+    "subagent": "task subagent agent runsubagent spawnagent sendinput waitagent closeagent invokeagent",
+    "plan": """todowrite todoread createplan updatecurrentstep switchmode updateplan writetodos managetodolist
+        enterplanmode exitplanmode taskcreate taskupdate tasklist taskget reportintent""",
+    "ask": "askquestion askuserquestion askuser question requestuserinput",
     "mcp": "getmcptools calldynamictool getdynamictools",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
-_FILE_ARGUMENTS = ("file_path", "filePath", "target_file", "targetFile", "relativeWorkspacePath", "path")
+_FILE_ARGUMENTS = (
+    "file_path",
+    "filePath",
+    "target_file",
+    "targetFile",
+    "relativeWorkspacePath",
+    "path",
+    "absolute_path",
+    "notebook_path",
+)
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Update|Add|Delete) File|Move to): (.+?)\r?$", re.M)
 _MAIN_FIELDS = ("output", "stdout", "contents", "content", "text", "result")
 _DEEPEST_INPUT = 50
@@ -34,7 +48,7 @@ _DEEPEST_INPUT = 50
 
 @lru_cache(maxsize=1024)
 def tool_kind(name: str) -> ToolKind:
-    plain = re.sub(r"_v\d+$|[_-]", "", name.lower())
+    plain = re.sub(r"^(?:copilot|vscode)_|_(?:v\d+|internal)$|[_-]", "", name.lower())
     return _KINDS.get(plain) or ("mcp" if plain.startswith("mcp") else "other")
 
 
@@ -48,14 +62,8 @@ def tool_message(
 ) -> Message:
     kind = tool_kind(name)
     files = _files_named(arguments) if kind in ("read", "edit", "delete") else []
-    tool = Tool(
-        name,
-        kind,
-        _shallow(arguments),
-        output,
-        "failed" if exit_code and status == "ok" else status,
-        exit_code,
-    )
+    tool = Tool(name, kind, _shallow(arguments))
+    tool.finish(ToolResult(output, status, exit_code))
     return Message(source_id, "tool", tool=tool, files=files)
 
 

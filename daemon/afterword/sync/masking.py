@@ -1,7 +1,7 @@
 """The entrance: everything an editor or hook hands in is masked here, before anything else sees it."""
 
+from afterword.archive.captures import Capture
 from afterword.archive.entries import Entry
-from afterword.archive.writer import Capture
 from afterword.enrich.redact import Masker
 from afterword.model import Header, HookCall, Message, Snapshot
 
@@ -11,11 +11,12 @@ def masked_snapshot(snapshot: Snapshot, masker: Masker) -> Capture:
     _mask_header(header, masker)
     for message in snapshot.messages:
         mask_message(message, masker)
-    files = [*header.files, *(path for message in snapshot.messages for path in message.files)]
-    entries = [Entry.of(message, snapshot.richness) for message in snapshot.messages]
-    return Capture(
-        header, entries, snapshot.richness, snapshot.unread_ids, snapshot.damaged, [*dict.fromkeys(files)]
-    )
+    for amendment in snapshot.stretch.amendments if snapshot.stretch else ():
+        if amendment.result and amendment.result.output:
+            amendment.result.output = masker.text(amendment.result.output)
+    messages, snapshot.messages = snapshot.messages, []
+    files = dict.fromkeys([*header.files, *(path for message in messages for path in message.files)])
+    return Capture(snapshot, [Entry.of(message, snapshot.richness) for message in messages], [*files])
 
 
 def mask_hook_call(call: HookCall, masker: Masker) -> None:

@@ -113,14 +113,14 @@ class Pipeline:
         ]
 
     def _read(self, jobs: list[Job], scope: Scope, report: Report) -> None:
-        for done, (job, error) in enumerate(
-            self._store.store_jobs(jobs, scope, report, self._between_batches), 1
-        ):
+        done = set()
+        for job, error in self._store.store_jobs(jobs, scope, report, self._between_batches):
             if error:
                 self._note_failure(job.origin, job.unit, error, report)
             else:
                 self._failures.pop((job.origin, job.unit), None)
-            self._on_progress(done, len(jobs))
+            done.add((job.origin, job.unit))
+            self._on_progress(len(done), len(jobs))
 
     def _between_batches(self, report: Report) -> bool:
         """A long import must not keep a live turn, or a request to stop, waiting."""

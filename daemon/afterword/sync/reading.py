@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator, Sequence
 
 import msgspec
 
-from afterword.archive.writer import Capture
+from afterword.archive.captures import Capture
 from afterword.config import Settings
 from afterword.enrich.redact import Masker
 from afterword.errors import SourceError, describe
@@ -27,6 +27,8 @@ class Outcome(msgspec.Struct):
     mark: str
     captures: list[Capture] = []
     skipped: list[Skipped] | None = None
+    continues: bool = False
+    more: bool = False
     error: str | None = None
 
 
@@ -34,9 +36,8 @@ def read_job(job: Job, masker: Masker) -> Outcome:
     """Whatever goes wrong costs this unit alone."""
     try:
         reading = job.source.read(job.unit, job.mark)
-        return Outcome(
-            reading.mark, [masked_snapshot(one, masker) for one in reading.snapshots], reading.skipped
-        )
+        captures = [masked_snapshot(snapshot, masker) for snapshot in reading.snapshots]
+        return Outcome(reading.mark, captures, reading.skipped, reading.continues, reading.more)
     except FileNotFoundError:
         return Outcome(job.mark, skipped=[])
     except Exception as error:

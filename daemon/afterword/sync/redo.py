@@ -3,20 +3,17 @@
 import time
 from collections.abc import Callable
 
-from msgspec.structs import replace
-
 from afterword.archive.database import Archive
-from afterword.archive.entries import WITH_DETAIL, Entry
+from afterword.archive.edits import Edit
+from afterword.archive.entries import Entry
 from afterword.archive.merge import take_over
-from afterword.archive.records import Record, record_by_number
-from afterword.archive.writer import Writer
 from afterword.enrich.redact import Masker
-from afterword.model import Message
 from afterword.sync.jobs import Report
 from afterword.sync.masking import mask_message
 from afterword.sync.storing import YIELD_SECONDS, Store
 
 _BATCH_SECONDS = 0.3
+_EVENTS_AT_ONCE = 1000
 
 
 def redo_conversations(archive: Archive, report: Report, should_stop: Callable[[], bool]) -> bool:
@@ -31,11 +28,10 @@ def redo_conversations(archive: Archive, report: Report, should_stop: Callable[[
             )
             deadline = time.monotonic() + _BATCH_SECONDS
             for (number,) in numbers:
-                record = record_by_number(archive, number)
+                edit = writer.edit(number)
                 if task == "masking":
-                    _mask_again(writer, record, store.masker)
-                else:
-                    writer.save(record, replace(record), relabel_anyway=True)
+                    _mask_again(edit, store.masker)
+                writer.finish(edit, relabel_anyway=True)
                 archive.set_state("redo", f"{task} {number}")
                 if time.monotonic() > deadline:
                     break
@@ -48,32 +44,20 @@ def redo_conversations(archive: Archive, report: Report, should_stop: Callable[[
     return False
 
 
-def _mask_again(writer: Writer, record: Record, masker: Masker) -> None:
-    archive, before = writer.archive, replace(record)
+def _mask_again(edit: Edit, masker: Masker) -> None:
+    archive, record = edit.archive, edit.record
     record.name, record.subtitle = masker.text(record.name), masker.text(record.subtitle)
-    files = []
     for (path,) in archive.rows("SELECT path FROM files WHERE conversation = ?", (record.number,)):
         if (masked := masker.text(path)) != path:
             archive.rows("DELETE FROM files WHERE conversation = ? AND path = ?", (record.number, path))
-            files.append(masked)
-    query = f"SELECT {WITH_DETAIL} FROM events WHERE conversation = ? ORDER BY seq"
-    stored = [Entry(*row) for row in archive.rows(query, (record.number,))]
-    writer.save(
-        record, before, stored, [_masked(entry, masker) for entry in stored], files, relabel_anyway=True
-    )
+            edit.add_files([masked])
+    for start in range(0, record.length, _EVENTS_AT_ONCE):
+        stored = edit.load(start, start + _EVENTS_AT_ONCE, detail=True)
+        edit.replace(stored, [_masked(entry, masker) for entry in stored])
 
 
 def _masked(old: Entry, masker: Masker) -> Entry:
-    event = old.to_event()
-    message = Message(
-        old.source_id,
-        old.kind,
-        old.text,
-        tool=event.tool,
-        files=event.files,
-        surface=old.surface,
-        opens_turn=old.opens_turn,
-    )
+    message = old.to_message()
     mask_message(message, masker)
     new = Entry.of(message, old.richness)
     return old if new.digest == old.digest else take_over(new, old)

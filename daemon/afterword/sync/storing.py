@@ -7,9 +7,10 @@ from contextlib import closing, contextmanager
 import apsw
 
 from afterword.archive import progress
+from afterword.archive.captures import Capture
 from afterword.archive.database import Archive
 from afterword.archive.records import find_record
-from afterword.archive.writer import Capture, Writer, writing
+from afterword.archive.writer import Writer, writing
 from afterword.enrich.labels import Labeller
 from afterword.enrich.redact import Masker
 from afterword.errors import ArchiveError, SettingsError, describe
@@ -47,7 +48,7 @@ class Store:
     ) -> Iterator[tuple[Job, str | None]]:
         """Yields each job as it is dealt with, and what went wrong with it."""
         with closing(read_jobs(jobs, self.archive.settings, self.masker)) as outcomes:
-            pending = zip(jobs, outcomes, strict=True)
+            pending = self._to_the_end(zip(jobs, outcomes, strict=True))
             for job, outcome in pending:
                 if outcome == Outcome(job.stored_mark) and not progress.unread_units(
                     self.archive, job.origin
@@ -67,6 +68,18 @@ class Store:
                 if not may_go_on(report):
                     report.finished = False
                     return
+
+    def _to_the_end(self, firsts: Iterator[tuple[Job, Outcome]]) -> Iterator[tuple[Job, Outcome]]:
+        """After each part of a long unit has been stored, the next. It stops where one could not be."""
+        for job, outcome in firsts:
+            yield job, outcome
+            while (
+                outcome.more
+                and (mark := progress.mark_of(self.archive, job.source_id, job.unit)) != job.stored_mark
+            ):
+                job = job._replace(mark=mark, stored_mark=mark)
+                outcome = read_job(job, self.masker)
+                yield job, outcome
 
     def _store(self, writer: Writer, job: Job, outcome: Outcome, scope: Scope, report: Report) -> str | None:
         mark = progress.mark_of(self.archive, job.source_id, job.unit)
@@ -91,15 +104,16 @@ class Store:
             progress.add_skipped(self.archive, job.origin, job.unit, [Skipped(progress.UNREAD, error)])
         elif len(wanted) == len(outcome.captures):
             progress.set_mark(self.archive, job.source_id, job.unit, outcome.mark)
-            if outcome.skipped is None:
+            if outcome.skipped is None or outcome.continues:
                 progress.clear_unread(self.archive, job.origin, job.unit)
+                progress.add_skipped(self.archive, job.origin, job.unit, outcome.skipped or [])
             else:
                 progress.report_skipped(self.archive, job.origin, job.unit, outcome.skipped)
         return error
 
     def _is_wanted(self, capture: Capture, scope: Scope, changed_now: set[int]) -> bool:
-        header = capture.header
-        if not capture.entries:
+        header = capture.snapshot.header
+        if not capture.entries and not capture.snapshot.stretch:
             return True
         if scope.conversation_id is not None and header.id != scope.conversation_id:
             return False

@@ -26,9 +26,9 @@ class Cursor:
                 users.append(folder / "User" if (folder / "User").is_dir() else folder)
         return [
             *(EditorStore(folder) for folder in users),
-            *(CliChats(folder / "chats", depth=2) for folder in shared),
-            *(CliChats(folder / "acp-sessions", depth=1) for folder in shared),
-            *(Transcripts(folder / "projects") for folder in shared),
+            *(CliChats(folder / "chats", "cli") for folder in shared),
+            *(CliChats(folder / "acp-sessions", "acp") for folder in shared),
+            *(Transcripts(folder / "projects", "transcripts") for folder in shared),
         ]
 
     def hook_files(self) -> list[HookFile]:

@@ -1,11 +1,12 @@
 """Cursor's three kinds of store, and the files that make them up."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from afterword.editors.cursor.changes import INLINE_UNIT, survey_conversations
+from afterword.editors.file_source import FileSource
 from afterword.editors.folders import changed_files, children, database_stamp, stamp_of
 from afterword.editors.interface import Depth, Hints, Reading, Survey
 from afterword.model import Skipped
@@ -55,72 +56,38 @@ class EditorStore(NamedTuple):
         return read_conversation(self._global_file, unit, mark)
 
 
-class CliChats(NamedTuple):
-    """One `store.db` per conversation, `depth` folders down."""
+class CliChats(FileSource, frozen=True):
+    def is_unit(self, unit: str) -> bool:
+        return unit.endswith("/store.db")
 
-    path: Path
-    depth: int
-    kind: str = "cli"
-    version: int = 1
+    def unit_behind(self, touched: str) -> str:
+        return f"{touched.rpartition('/')[0]}/store.db"
 
-    def watched(self) -> tuple[Path, bool]:
-        return self.path, True
-
-    def survey(self, position: str, marks: Mapping[str, str], depth: Depth, hints: Hints) -> Survey:
-        if depth is Depth.QUICK and not hints.touch(self.path):
-            return Survey()
-        chats = [""]
-        for _ in range(self.depth):
-            chats = [
-                f"{parent}{child.name}/" for parent in chats for child in children(f"{self.path}/{parent}")
-            ]
-        return Survey(changed_files({chat: self._stamp(chat) for chat in chats}, marks, depth))
+    def stamp(self, unit: str) -> str:
+        store = self.path / unit
+        return database_stamp(store) and stamp_of(store, f"{store}-wal", store.with_name("meta.json"))
 
     def read(self, unit: str, mark: str) -> Reading:
         from afterword.editors.cursor.cli_store import read_chat
 
-        stamp, skipped = self._stamp(unit), list[Skipped]()
-        return Reading(stamp, read_chat(self.path / unit, skipped), skipped)
-
-    def _stamp(self, chat: str) -> str:
-        store = f"{self.path}/{chat}store.db"
-        return database_stamp(store) and stamp_of(store, f"{store}-wal", f"{self.path}/{chat}meta.json")
+        stamp, skipped = self.stamp(unit), list[Skipped]()
+        return Reading(stamp, read_chat((self.path / unit).parent, skipped), skipped)
 
 
-class Transcripts(NamedTuple):
-    path: Path
-    kind: str = "transcripts"
-    version: int = 1
+class Transcripts(FileSource, frozen=True):
+    def may_hold_units(self, folder: str) -> bool:
+        return folder.split("/")[1:2] in ([], ["agent-transcripts"])
 
-    def watched(self) -> tuple[Path, bool]:
-        return self.path, True
-
-    def survey(self, position: str, marks: Mapping[str, str], depth: Depth, hints: Hints) -> Survey:
-        # Projects also hold terminal logs and tool output, which change all the time.
-        if depth is Depth.QUICK and not any("agent-transcripts" in path for path in hints.paths):
-            return Survey()
-        best: dict[str, str] = {}
-        for project in children(self.path):
-            for unit in self._files(f"{project.name}/agent-transcripts"):
-                name = unit.rpartition("/")[2].rpartition(".")[0]
-                best[name] = max(unit, best[name], key=self._preference) if name in best else unit
-        stamps = {unit: stamp_of(f"{self.path}/{unit}") for unit in best.values()}
-        return Survey(changed_files(stamps, marks, depth))
+    def is_unit(self, unit: str) -> bool:
+        """Of the forms one transcript may have, only the newest: two would take turns at rewinding each other."""
+        stem, ending = os.path.splitext(unit)
+        if ending not in (".jsonl", ".txt") or unit.split("/")[1:2] != ["agent-transcripts"]:
+            return False
+        newer = [f"{stem}/{os.path.basename(stem)}.jsonl", *([f"{stem}.jsonl"] if ending == ".txt" else [])]
+        return not any(map(self.stamp, newer))
 
     def read(self, unit: str, mark: str) -> Reading:
         from afterword.editors.cursor.transcripts import read_transcript
 
-        stamp, skipped = stamp_of(self.path / unit), list[Skipped]()
+        stamp, skipped = self.stamp(unit), list[Skipped]()
         return Reading(stamp, [read_transcript(self.path, unit, skipped)], skipped)
-
-    def _files(self, folder: str) -> Iterator[str]:
-        for child in children(f"{self.path}/{folder}"):
-            if child.is_dir(follow_symlinks=False):
-                yield from self._files(f"{folder}/{child.name}")
-            elif child.name.endswith((".jsonl", ".txt")):
-                yield f"{folder}/{child.name}"
-
-    def _preference(self, unit: str) -> tuple[bool, bool, int]:
-        """One conversation can be on disk in several forms. Reading two would make them take turns."""
-        size = os.path.getsize(self.path / unit)
-        return size > 0 and unit.endswith(".jsonl"), "/subagents/" in unit, size

@@ -1,0 +1,105 @@
+"""Folding a capture into a conversation: the whole of it, or one stretch of an appended file."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from afterword.archive.edits import Edit
+from afterword.archive.entries import Entry
+from afterword.archive.merge import merge, take_over
+from afterword.archive.records import find_record
+from afterword.model import Amendment, Snapshot, Stretch
+
+TAIL_LENGTH = 2000
+"""How far back from the end a live event's twin is looked for."""
+
+
+class Capture(msgspec.Struct):
+    """A snapshot that has been masked. Its messages have become `entries`."""
+
+    snapshot: Snapshot
+    entries: list[Entry]
+    files: list[str]
+
+
+def fold(edit: Edit, capture: Capture, stale: bool) -> None:
+    snapshot = capture.snapshot
+    copied = _copied_ids(edit, capture)
+    incoming = [entry for entry in capture.entries if entry.source_id not in copied]
+    spared = {*snapshot.unread_ids, *copied}
+    sure = not (stale or snapshot.damaged)
+    start, end = 0, edit.record.length
+    if stretch := snapshot.stretch:
+        known = _positions(edit, (entry.source_id for entry in incoming))
+        start, end = _window(edit, stretch, known, snapshot.richness)
+        # A record that the file repeats is already in its place.
+        incoming = [entry for entry in incoming if known.get(entry.source_id, start) >= start]
+        sure = sure and stretch.ends_rereading
+        _amend(edit, stretch, start if stretch.rereading else start + 1)
+    if incoming:
+        stored = edit.load(start, end)
+        spared.update(
+            entry.source_id for entry in stored if not entry.source_id.startswith(snapshot.id_prefix)
+        )
+        edit.replace(stored, merge(stored, incoming, snapshot.richness, spared, sure))
+    edit.add_files(capture.files)
+
+
+def _window(edit: Edit, stretch: Stretch, known: dict[str, int], richness: int) -> tuple[int, int]:
+    """The run of the log that a stretch is merged with."""
+    length = edit.record.length
+    if stretch.rereading:
+        start = max(_positions(edit, stretch.after).values(), default=-1) + 1
+        end = max([start, *known.values()]) + 1
+        return start, length if stretch.ends_rereading or length - end < TAIL_LENGTH else end
+    # From the last stored message, which may have grown, through any live ones behind it.
+    query = "SELECT seq FROM events WHERE conversation = ? AND richness >= ? ORDER BY seq DESC LIMIT 1"
+    return edit.archive.value(query, (edit.record.number, richness)) or 0, length
+
+
+def _amend(edit: Edit, stretch: Stretch, earlier_end: int) -> None:
+    at = _positions(edit, [*(amendment.source_id for amendment in stretch.amendments), *stretch.shadow_from])
+    for amendment in stretch.amendments:
+        if (seq := at.get(amendment.source_id)) is not None:
+            [old] = edit.load(seq, seq + 1, detail=True)
+            edit.replace([old], [_amended(old, amendment)])
+    for source_id in stretch.shadow_from:
+        if (seq := at.get(source_id) if source_id else 0) is not None:
+            edit.shadow(seq, earlier_end)
+
+
+def _amended(old: Entry, amendment: Amendment) -> Entry:
+    message = old.to_message()
+    if message.tool and (result := amendment.result):
+        message.tool.finish(result)
+    message.tokens = amendment.tokens or message.tokens
+    new = Entry.of(message, old.richness)
+    return old if (new.digest, new.tokens) == (old.digest, old.tokens) else take_over(new, old)
+
+
+def _copied_ids(edit: Edit, capture: Capture) -> set[str]:
+    """A fork's copy of its parent's history is kept only when the archive has no other."""
+    record, snapshot = edit.record, capture.snapshot
+    parent = find_record(edit.archive, record.editor, record.parent_id) if record.parent_id else None
+    copied = set(snapshot.replayed_ids) if parent and parent.length else set()
+    record.origin = record.origin or snapshot.header.origin
+    if record.origin:
+        # Some forks name no parent: they only begin with the same message, id and all.
+        query = "SELECT number, id FROM conversations WHERE origin = ? AND editor = ? AND number < ? ORDER BY number"
+        for number, name in edit.archive.rows(query, (record.origin, record.editor, record.number)):
+            shared = _positions(edit, (entry.source_id for entry in capture.entries), number).keys()
+            if shared - copied and not record.length:
+                record.parent_id = snapshot.header.parent_id or name
+            copied |= shared
+    # What was stored as this conversation's own stays its own.
+    return copied - _positions(edit, copied).keys() if copied else copied
+
+
+def _positions(edit: Edit, source_ids: Iterable[str], number: int | None = None) -> dict[str, int]:
+    """Of an id that has several versions, the latest."""
+    rows = edit.archive.rows(
+        "SELECT source_id, max(seq) FROM events INDEXED BY events_by_source_id"
+        " WHERE conversation = ? AND source_id IN (SELECT value FROM json_each(?)) GROUP BY 1",
+        (number or edit.record.number, msgspec.json.encode([*source_ids]).decode()),
+    )
+    return dict(rows)

@@ -1,0 +1,1 @@
+"""The history as tools for an agent, within its own workspace."""
