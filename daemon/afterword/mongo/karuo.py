@@ -79,7 +79,7 @@ class Karuo(Layout):
         if plan.moves:
             for document in messages.find({"_id": {"$in": list(plan.moves)}}):
                 yield Edit(
-                    messages.name, move(document, plan.moves[document["_id"]]), len(bson.encode(document))
+                    messages.name, move(document, *plan.moves[document["_id"]]), len(bson.encode(document))
                 )
         for event in changed_events(self.archive, change, f"{_SPOKEN} AND {_SHOWN}"):
             # An event that the outline lacks, or knows by another id, has changed since and goes next time.

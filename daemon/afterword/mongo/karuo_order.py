@@ -38,8 +38,8 @@ class Place(NamedTuple):
 
 class Plan(NamedTuple):
     edits: list[Any]
-    moves: dict[Any, ObjectId]
-    """From the old `_id` to the new."""
+    moves: dict[Any, tuple[ObjectId, str]]
+    """From the old `_id` to the new one and the message id."""
     places: dict[tuple[str, str], Place]
     """By the event's key and source id."""
 
@@ -64,19 +64,19 @@ def arrange(conversation_id: str, lines: list[Line], stored: list[Document]) -> 
     rank = max(int(time.time()) << 24, int.from_bytes(highest[:_RANK_BYTES]))
     previous = b""
 
-    def place(old_id: Any, signature: bytes) -> ObjectId:
+    def place(old_id: Any, signature: bytes, message_id: str) -> ObjectId:
         nonlocal rank, previous
         if not isinstance(old_id, ObjectId) or old_id.binary <= previous:
             rank += 1
             previous = rank.to_bytes(_RANK_BYTES) + signature
             if old_id is not None:
-                plan.moves[old_id] = ObjectId(previous)
+                plan.moves[old_id] = ObjectId(previous), message_id
         else:
             previous = old_id.binary
         return ObjectId(previous)
 
     def keep(document: Document) -> ObjectId:
-        return place(document["_id"], _bytes_of(document["_id"])[_RANK_BYTES:])
+        return place(document["_id"], _bytes_of(document["_id"])[_RANK_BYTES:], document[MESSAGE_ID])
 
     for document in followers[None]:
         keep(document)
@@ -84,20 +84,20 @@ def arrange(conversation_id: str, lines: list[Line], stored: list[Document]) -> 
         if found := matched.get(line):
             if found.get(MESSAGE_ID) != line.source_id:
                 plan.edits.append(UpdateOne({"_id": found["_id"]}, {"$set": {MESSAGE_ID: line.source_id}}))
-            plan.places[line[:2]] = Place(keep(found), False)
+            plan.places[line[:2]] = Place(keep(found | {MESSAGE_ID: line.source_id}), False)
             for document in followers[line]:
                 keep(document)
         elif line.shown and line.changed:
-            plan.places[line[:2]] = Place(place(None, _signature(conversation_id, line.key)), True)
+            signature = _signature(conversation_id, line.key)
+            plan.places[line[:2]] = Place(place(None, signature, line.source_id), True)
     return plan
 
 
-def move(document: Document, new_id: ObjectId) -> list[Any]:
+def move(document: Document, new_id: ObjectId, message_id: str) -> list[Any]:
     """An `_id` cannot change, and the unique index allows no second copy under the same message id.
 
     The copy goes in under a marked id before the original goes, so an interruption loses nothing.
     """
-    message_id = document[MESSAGE_ID]
     return [
         InsertOne(document | {"_id": new_id, MESSAGE_ID: message_id + _MOVING}),
         DeleteOne({"_id": document["_id"]}),
