@@ -161,6 +161,8 @@ class Mirror:
     def _note_failure(self, error: PyMongoError) -> Failure:
         failure = explain(error, self._target)
         self._record(failure=failure)
+        # A client whose login was refused reports later attempts as time-outs, so retries start afresh.
+        self.close()
         return failure
 
     def _record(self, **fields: object) -> None:
