@@ -6,6 +6,7 @@ import socket
 import subprocess
 import time
 import uuid
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import bson
@@ -15,22 +16,33 @@ import pymongo
 import pytest
 from mongomock.collection import BulkOperationBuilder
 
+from afterword.archive.database import Archive
+from afterword.archive.writer import writing
+from afterword.config import MongoSettings, Settings
+from afterword.enrich.labels import Labeller
+from afterword.enrich.redact import Masker
+from afterword.home import Home
+from afterword.model import Header, HookCall, Message, Richness, Snapshot
+from afterword.mongo.mirror import Mirror
+from afterword.sync.masking import masked_snapshot
+
 # Read now: each test runs with a cleared environment.
 MONGOD = os.environ.get("AFTERWORD_MONGOD") or shutil.which("mongod")
 REQUIRED = bool(os.environ.get("CI"))
+
+START = 1_767_225_600_000
 
 
 class Mongod:
     """It keeps its port and its data when it is stopped and started again."""
 
-    def __init__(self, folder, *options):
+    def __init__(self, folder):
         if not MONGOD:
             (pytest.fail if REQUIRED else pytest.skip)("needs mongod on PATH or in AFTERWORD_MONGOD")
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.uri = f"mongodb://127.0.0.1:{self.port}"
         self._folder = folder
-        self._options = options
         self._process = None
 
     def __enter__(self):
@@ -41,11 +53,11 @@ class Mongod:
         self.kill()
         shutil.rmtree(self._folder)
 
-    def start(self):
+    def start(self, *options):
         self._folder.mkdir(parents=True, exist_ok=True)
         log = self._folder / "mongod.log"
         command = [MONGOD, "--dbpath", self._folder, "--bind_ip", "127.0.0.1", "--port", str(self.port)]
-        command += ["--wiredTigerCacheSizeGB", "0.25", *self._options]
+        command += ["--wiredTigerCacheSizeGB", "0.25", *options]
         if os.name == "posix":
             command.append("--nounixsocket")
         with log.open("wb") as output:
@@ -82,6 +94,50 @@ class Server(NamedTuple):
 
     uri: str
     database: Any
+
+
+class Machine:
+    """An archive that is filled directly, and its mirror."""
+
+    def __init__(self, archive, mirror):
+        self.archive = archive
+        self.mirror = mirror
+        self.push = mirror.push
+
+    def store(self, conversation_id, *messages, richness=Richness.STORE, **header):
+        snapshot = Snapshot(Header("cursor", conversation_id, **header), list(messages), richness)
+        capture = masked_snapshot(snapshot, Masker(self.archive.settings))
+        with writing(self.archive, Labeller(self.archive.settings)) as writer:
+            writer.store(capture)
+
+    def hook(self, conversation_id, **call):
+        with writing(self.archive, Labeller(self.archive.settings)) as writer:
+            writer.store_hook(HookCall(Header("cursor", conversation_id), **call), START + 60_000)
+
+
+def turn(number):
+    at = START + number * 1000
+    return [
+        Message(f"p{number}", "prompt", f"question {number}", at),
+        Message(f"r{number}", "reply", f"answer {number}", at + 500),
+    ]
+
+
+@pytest.fixture
+def machine(tmp_path):
+    """Opens the archive of that name with the given `[mongo]` settings."""
+    with ExitStack() as stack:
+
+        def open_machine(server, name="laptop", **mongo):
+            if isinstance(server, Server):
+                mongo = {"uri": server.uri, "database": server.database.name, "timeout_seconds": 30} | mongo
+            else:
+                mongo["uri"] = server
+            settings = Settings(mongo=MongoSettings(**{"user": "dev"} | mongo))
+            archive = stack.enter_context(Archive(Home(tmp_path / name, tmp_path / name), settings))
+            return Machine(archive, stack.enter_context(Mirror(archive)))
+
+        yield open_machine
 
 
 @pytest.fixture
