@@ -1,6 +1,4 @@
-import sys
-
-from afterword.cli.main import main
+from afterword.cli.launch import launch
 
 if __name__ == "__main__":
-    sys.exit(main())
+    launch()

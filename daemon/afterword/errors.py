@@ -43,8 +43,8 @@ def describe(error: Exception) -> str:
     """Our own errors are written to be shown. Any other may quote what it choked on, so only its place is."""
     if isinstance(error, AfterwordError):
         return str(error)
-    if isinstance(error, OSError) and error.filename:
-        return f"Cannot use {error.filename}: {error.strerror}."
+    if isinstance(error, OSError) and error.strerror:
+        return f"Cannot use {error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     import traceback
 
     frames = traceback.extract_tb(error.__traceback__)[-3:]

@@ -2,7 +2,6 @@
 
 import os
 import re
-import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +25,8 @@ def find_workspace(folder: str, inspect: bool = True) -> Workspace:
     """A folder that is remote, gone or outside any repository is a workspace of its own."""
     found = [Workspace(folder, folder, _base_name(folder), [folder])]
     if inspect and os.path.isabs(folder):
+        import threading
+
         lookup = threading.Thread(target=lambda: found.append(_inspect(folder)), daemon=True)
         lookup.start()
         lookup.join(_LOOKUP_SECONDS)

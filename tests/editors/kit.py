@@ -47,7 +47,6 @@ def read_in_pieces(path, content, cuts, data_folder):
     home = Home(data_folder, data_folder)
     path.write_bytes(b"")
     with Archive(home, Settings()) as archive:
-        archive.connection.pragma("synchronous", "off")
         pipeline = Pipeline(archive)
         ends = sorted({*cuts, len(content)})
         for start, end in zip([0, *ends], ends, strict=False):

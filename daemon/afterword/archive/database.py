@@ -86,9 +86,13 @@ class Archive:
             yield
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Take the archive's one write lock. Whatever the block writes commits together or not at all."""
+    def writing(self, repeatable: bool = False) -> Iterator[None]:
+        """Take the archive's one write lock. Whatever the block writes commits together or not at all.
+
+        A `repeatable` commit does not wait for the disk: should a power cut undo it, it is simply done again.
+        """
         with self._explained():
+            self.connection.execute(f"PRAGMA synchronous = {'NORMAL' if repeatable else 'FULL'}")
             self.connection.execute("BEGIN IMMEDIATE")
             try:
                 yield

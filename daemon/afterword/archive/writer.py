@@ -18,8 +18,8 @@ from afterword.model import Header, HookCall, Richness
 
 
 @contextmanager
-def writing(archive: Archive, labeller: Labeller) -> Iterator["Writer"]:
-    with archive.writing():
+def writing(archive: Archive, labeller: Labeller, repeatable: bool = False) -> Iterator["Writer"]:
+    with archive.writing(repeatable):
         writer = Writer(archive, labeller)
         yield writer
         writer.flush_words()

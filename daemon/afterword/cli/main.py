@@ -1,11 +1,10 @@
 """The entry point."""
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
 
-from afterword.errors import AfterwordError, UsageError
+from afterword.errors import AfterwordError, UsageError, describe
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -15,16 +14,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from afterword.service.hook_entry import run_hook
 
         return run_hook()
-    # Start-up makes many objects and frees none, so frequent collections only slow it.
-    gc.set_threshold(50_000)
     from afterword.cli.output import prepare_streams, warn
     from afterword.cli.parser import parse
 
     prepare_streams()
     args, command = parse(arguments)
     try:
-        status = command(args)
-        sys.stdout.flush()
+        try:
+            return command(args)
+        finally:
+            sys.stdout.flush()
     except AfterwordError as error:
         warn(f"afterword: {error}")
         return 2 if isinstance(error, UsageError) else 1
@@ -34,4 +33,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has seen enough. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    return status
+    except OSError as error:
+        warn(f"afterword: {describe(error)}")
+        return 1

@@ -2,11 +2,14 @@
 
 import argparse
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from typing import NamedTuple
 
 import afterword
 from afterword.cli.options import add_flag
+
+_HELP_WIDTH = 100
 
 
 class Command(NamedTuple):
@@ -63,6 +66,8 @@ def command_parser(name: str) -> argparse.ArgumentParser:
         description=f"{command.summary[0].upper()}{command.summary[1:]}.",
         epilog=f"Example: afterword {command.example}",
         allow_abbrev=False,
+        # Without a width, argparse imports shutil to ask the terminal even when it prints no help.
+        formatter_class=partial(argparse.HelpFormatter, width=_HELP_WIDTH),
     )
     module_name, _, function = command.function.partition(".")
     module = import_module(f"afterword.cli.{module_name}")

@@ -1,6 +1,5 @@
 """Decoding editors' JSON so that a fault costs only the field or record that has it."""
 
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -11,8 +10,9 @@ import msgspec
 
 from afterword.model import Skipped
 
+# The years 2000 and 2100.
 _EARLIEST = 946_684_800_000
-_TEN_YEARS = 10 * 365 * 86_400_000
+_LATEST = 4_102_444_800_000
 _MOST_TOKENS = 10**12
 
 
@@ -128,13 +128,13 @@ def milliseconds(value: Any) -> int | None:
     if isinstance(value, str):
         try:
             parsed = datetime.fromisoformat(value)
-            value = round(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp() * 1000)
+            value = round((parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp() * 1000)
         except (ValueError, OverflowError):
             value = int(value) if value.isdecimal() and len(value) < 16 else None
-    if isinstance(value, int | float) and _EARLIEST < value < time.time() * 1000 + _TEN_YEARS:
+    if isinstance(value, (int, float)) and _EARLIEST < value < _LATEST:
         return int(value)
     return None
 
 
 def count(value: Any) -> int:
-    return int(value) if isinstance(value, int | float) and 0 < value < _MOST_TOKENS else 0
+    return int(value) if isinstance(value, (int, float)) and 0 < value < _MOST_TOKENS else 0

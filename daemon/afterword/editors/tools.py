@@ -78,7 +78,7 @@ def _files_named(arguments: Any) -> list[str]:
 
 def _shallow(value: Any, depth: int = 0) -> Any:
     """Past a depth that no real call has, the rest is kept as JSON text, so later steps can recurse freely."""
-    if not isinstance(value, dict | list):
+    if not isinstance(value, (dict, list)):
         return value
     if depth == _DEEPEST_INPUT:
         return msgspec.json.encode(value).decode()
@@ -106,7 +106,7 @@ def _describe(value: Any, label: str, lines: list[str]) -> None:
             lines.append(value[main])
         for name, item in value.items():
             # Beside the text itself, flags and counters are the editor's bookkeeping.
-            if name != main and not (main and (name == "type" or isinstance(item, int | float))):
+            if name != main and not (main and (name == "type" or isinstance(item, (int, float)))):
                 _describe(item, name, lines)
     elif value is not None and value != "":
         text = value if isinstance(value, str) else msgspec.json.encode(value).decode()

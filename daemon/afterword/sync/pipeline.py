@@ -142,7 +142,7 @@ class Pipeline:
         ]
         if not news:
             return
-        with self.archive.writing():
+        with self.archive.writing(repeatable=True):
             for origin, state, survey in news:
                 progress.finish_source(self.archive, state, survey.position or state.position)
                 for topic, found in survey.reports.items():

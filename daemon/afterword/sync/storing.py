@@ -35,8 +35,8 @@ class Store:
         self._fingerprints = fingerprints(archive.settings)
 
     @contextmanager
-    def batch(self, report: Report) -> Iterator[Writer]:
-        with writing(self.archive, self._labeller) as writer:
+    def batch(self, report: Report, repeatable: bool = False) -> Iterator[Writer]:
+        with writing(self.archive, self._labeller, repeatable) as writer:
             if stored_fingerprints(self.archive) != self._fingerprints:
                 raise SettingsError("The settings changed during this sync.", "Run it again.")
             yield writer
@@ -55,7 +55,7 @@ class Store:
                 ):
                     yield job, None
                     continue
-                with self.batch(report) as writer:
+                with self.batch(report, repeatable=True) as writer:
                     deadline = time.monotonic() + _BATCH_SECONDS
                     yield job, self._store(writer, job, outcome, scope, report)
                     for job, outcome in pending:
