@@ -1,4 +1,4 @@
-"""Digests of everything that decides masking and labelling, so that a change can be applied to stored text."""
+"""Digests of all that decides masking and labelling, so that a change can be applied to stored text."""
 
 import xxhash
 

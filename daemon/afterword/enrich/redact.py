@@ -54,7 +54,7 @@ class Masker:
         return obj
 
     def _mapping(self, mapping: dict[Any, Any]) -> dict[Any, Any]:
-        masked = {}
+        masked: dict[Any, Any] = {}
         changed = False
         for key, item in mapping.items():
             # Headers and container environments are often lists of {"name": ..., "value": ...}.
@@ -89,7 +89,11 @@ class Masker:
             masked = self.text(line)
             return text if masked is line else masked.removeprefix(f"{name}: ")
         masked = self.text(text)
-        return f"[REDACTED:{_FIELD_RULE}]" if self._is_secret_field(name, masked) else masked
+        # A rule's own marker says more than ours, but only if it covers the whole value.
+        if _MARKER.fullmatch(masked.encode(errors="replace")):
+            return masked
+        is_secret = self._is_secret_field(name, text) or self._is_secret_field(name, masked)
+        return f"[REDACTED:{_FIELD_RULE}]" if is_secret else masked
 
     def _is_secret_field(self, name: str, text: str) -> bool:
         return self._masks_fields and is_secret_literal(name, text)

@@ -18,13 +18,14 @@ NameKind = Literal["password", "credential", "ambiguous"]
 """A password may be any word. Under an ambiguous name, such as `token`, only a random value is a secret."""
 
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|密码|口令|密钥|秘钥|令牌")
+_VARIANT = re.compile(r" (?:prod|production|dev|staging|test|live|old|new|value|data|b|base)$")
 _NAME_KINDS: list[tuple[NameKind | None, re.Pattern[str]]] = [
     (
         None,
         re.compile(
-            r"(?:^| )(?:(?:page|next|continuation|sync|resume|cancel\w*|pad|eos|bos|unk|sep|cls|mask|key) token"
-            r"|(?:public|pub|publishable|cache|storage|primary|foreign|sort|partition|idempotency|object|gpg"
-            r"|row|routing|s) key)$|^(?:old ?)?pwd env$|^oldpwd$|^(?:is|has|use|show|no|nopasswd) "
+            r"\b(?:page|next|continuation|sync|resume|cancel\w*|pad|eos|bos|unk|sep|cls|mask|key) token$"
+            r"|\b(?:public|pub|publishable|cache|storage|primary|foreign|sort|partition|idempotency|object|gpg"
+            r"|row|routing|site|commit) key$|^oldpwd$|^(?:is|has|use|show|no) |^nopasswd$"
         ),
     ),
     ("password", re.compile(r"(?:password|passwd|pass ?phrase|\bpwd|密码|口令)$")),
@@ -35,7 +36,7 @@ _NAME_KINDS: list[tuple[NameKind | None, re.Pattern[str]]] = [
     (
         "credential",
         re.compile(
-            r"(?:secret|secret key base|密钥|秘钥|令牌"
+            r"(?:secret|密钥|秘钥|令牌"
             r"|(?:api|access|secret|private|encryption|signing|master|license|auth|account|subscription) ?key"
             r"|(?:api|access|auth|refresh|bearer|session|secret|private|bot|security) ?token)$"
         ),
@@ -53,24 +54,35 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _PATH = re.compile(
-    r"(?:~|\.{1,2})/|[A-Za-z]:\\|https?://|/[a-z_.-]+(?:/[\w.@-]*)*$|/Users/|[\w./-]+\.(?:pem|key|json|txt|p12)$"
+    r"(?:~|\.{1,2})/|[A-Za-z]:\\|https?://|/[a-z_.-]+(?:/[\w.@-]*)*$|/(?:Users|Volumes)/"
+    r"|[\w./-]+\.(?:pem|key|json|txt|p12)$"
 )
+_VERSION = re.compile(r"[~^<>=v]*\d+\.\d+\.[\dx]+(?:-[\w.]+)?$")
 _SECRET_WORD = re.compile(r"pass|pwd|secret|token|key|cred|auth|密码|密钥", re.IGNORECASE)
+_CAPTION_WORD = re.compile(
+    r"\b(?:pass(?:word|e|wort)s?|token|key|enter|required|invalid|must|please|characters|the|to|for|of)\b",
+    re.IGNORECASE,
+)
 _NOT_VALUE_WORDS = """
-    none null nil true false undefined yes no on off str string bytes bytearray int integer number bool boolean
-    any object text varchar char optional required unknown never empty unset default value values data result
-    input prompt hidden masked missing invalid incorrect wrong expired changed include omit inherit same-origin
-    read write enabled disabled example todo tbd self this await new not and or the is was for with from to if
-    in as option options flag argument parameter field file stdin user username pass password passwd pwd secret
-    token key apikey api-key api_key bearer basic ask config settings args response header headers
+    none null nil true false undefined yes no on off str string bytes bytearray int integer number bool
+    boolean any object text varchar char optional required unknown never empty unset default value values
+    data result input prompt hidden masked missing invalid incorrect wrong expired changed include omit
+    inherit same-origin read write enabled disabled example todo tbd self this await new not and or the is
+    was for with from to if in as option options flag argument parameter field file stdin user username pass
+    password passwd pwd secret token key apikey api-key api_key bearer basic ask config settings args
+    response header headers hashed
 """
 _NOT_VALUES = frozenset(_NOT_VALUE_WORDS.split())
 _IDENTIFIER = re.compile(r"[*&!@:-]{0,2}[A-Za-z_$][\w$]*(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*)*[!?.:]?")
 _EXPRESSION = re.compile(r"[(\[{]|[*&!]?[A-Za-z_$][\w$.:?!>-]*[(\[<{]")
-_TYPE_NAME = re.compile(r"(?i:u?int|float|base|sha|utf|bytes|[a-z]*25519|ed448|x509|pkcs|oauth|aes|md5)")
+_HYPHENATED_WORDS = re.compile(r"(?:[a-z]+|\d+)-(?:[a-z]+|\d+)")
+_TYPE_NAME = re.compile(
+    r"(?i:(?:u?int|float|base|sha|utf|bytes|pkcs|oauth|aes)-?\d|[a-z]*25519|ed448|x509|md5|b64|\d+-bit)"
+    r"|\w+(?:Private|Secret|Signing)Key$"
+)
 _ASSIGNMENT = re.compile(
-    r"""(?P<name>[\w.-]+)(?:\\*["'`]\]?|\*\*)?(?:[ \t]*:[ \t]*[\w&\[\]]+(?=[ \t]=))?
-    (?P<sign>[ \t]*(?:[:?]?=>?|:|：|,)[ \t]*|[ \t]+)(?:\*\*[ ])?(?P<quote>[bru]?\\*["'`])?\Z""",
+    r"""(?<![\w.-])(?P<name>[\w.-]+)(?:\\*["'`]\]?|\*\*)?(?:[ \t]*:[ \t]+[\w&\[\]]+(?=[ \t]=))?
+    (?P<sign>[ \t]*(?:[:?]?=>?|:-?|：|,)[ \t]*|[ \t]+)(?:\*\*[ ])?(?P<quote>[bru]?\\*["'`]{1,3})?\Z""",
     re.VERBOSE,
 )
 _LINE_START = re.compile(r"(?:\A|\n|\\n)(?: *\d+[\t→|:])?[+-]?(?P<indent>[ \t]*)(?:- )?\Z")
@@ -81,7 +93,7 @@ _SAMPLE_CHARACTERS = 400
 
 @lru_cache(maxsize=4096)
 def name_kind(name: str) -> NameKind | None:
-    words = " ".join(_NAME_WORD.findall(name)).lower()
+    words = _VARIANT.sub("", " ".join(_NAME_WORD.findall(name)).lower())
     kind = next((kind for kind, pattern in _NAME_KINDS if pattern.search(words)), None)
     if kind == "ambiguous" and name.isupper() and words.endswith(" pass"):
         return "password"
@@ -92,7 +104,7 @@ def is_secret_literal(name: str, value: str) -> bool:
     """`value` is known to be data and not code: it was quoted, or is a field of decoded JSON."""
     kind = name_kind(name)
     value = value[:_SAMPLE_CHARACTERS].strip()
-    if not kind or len(value) < 3 or not _is_filled_in(value) or _PATH.match(value):
+    if not kind or len(value) < 3 or not _is_filled_in(value) or _PATH.match(value) or _VERSION.match(value):
         return False
     if kind == "ambiguous":
         is_variable = name.isupper() and name.endswith("_TOKEN")
@@ -110,15 +122,15 @@ def _is_label(name: str, value: str) -> bool:
     """A caption, a message, or the name of the place where the secret is kept."""
     if " " in value:
         return bool(
-            re.match(r"[A-Z][a-z]* [A-Za-z]+\b[^\d]*$|[ ,+)]|.*[:+(=]$", value)
-            or (_SECRET_WORD.search(value) and value.count(" ") > 2)
+            re.match(r"[,+)]|.*[:+(=]$|[A-Z].* [a-z]+[.?]$", value)
+            or (_CAPTION_WORD.search(value) and not re.search(r"[A-Za-z]\d", value))
         )
     if re.fullmatch(r"[A-Z]+(?:_[A-Z0-9]+)+|[一-鿿，。：！]+", value):
         return bool(_SECRET_WORD.search(value))
     letters = re.sub(r"[\W_]", "", value).lower()
-    return letters.removeprefix("x") in re.sub(r"[\W_]", "", name).lower() and bool(
-        _SECRET_WORD.search(value)
-    )
+    name_letters = re.sub(r"[\W_]", "", name).lower()
+    is_route = "/" in value and letters.endswith(name_letters)
+    return (is_route or letters.removeprefix("x") in name_letters) and bool(_SECRET_WORD.search(value))
 
 
 def _is_mixed_word(value: str) -> bool:
@@ -133,6 +145,8 @@ def _looks_random(value: str) -> bool:
         return True
     pieces = _PIECE.findall(value)
     switches = len(pieces) - len(re.findall(r"[A-Za-z0-9]+", value))
+    if len(value) >= 16 and switches >= 5 and len(value) / len(pieces) < 2.9:
+        return True
     in_words = sum(len(piece) for piece in pieces if len(piece) > 2 and re.search("[aeiouAEIOU]", piece))
     has_digit = any(piece.isdigit() for piece in pieces)
     if len(value) >= 20 and has_digit and switches >= 7 and in_words < len(value) * 0.75:
@@ -153,7 +167,7 @@ def _is_assigned_secret(candidate: Candidate) -> bool:
         closes = re.match(r"[,;)\]}]+(?:\s|$)|\s*[+%,.]\s|\)?\.\w+\(|\)[:,)]", value)
         in_ternary = re.search(r"\? *[\"']$", lead)
         return not closes and not in_ternary and is_secret_literal(name, value)
-    if not is_secret_literal(name, value):
+    if candidate.after.startswith("...") or not is_secret_literal(name, value):
         return False
     return _is_bare_secret(name, assignment["sign"], lead, candidate)
 
@@ -162,12 +176,17 @@ def _is_bare_secret(name: str, sign: str, lead: str, candidate: Candidate) -> bo
     """Without quotes, the same shape is a value in a settings file and a variable in a program."""
     value = candidate.value
     is_password = name_kind(name) == "password"
-    is_setting = sign == "=" and (name.isupper() or name[0] == "-" or lead.endswith((";", "?", "&")))
+    is_setting = sign in ("=", ":-") and (name.isupper() or name[0] == "-" or lead.endswith((";", "?", "&")))
+    is_argument = candidate.after[:1] in (",", ")") and bool(re.search(r"(?:[(,\n]|^)\s*$", lead))
+    is_qualified_name = sign == ":" and (value[0] == ":" or lead.endswith("/"))
+    is_prose = sign != "=" and _HYPHENATED_WORDS.fullmatch(value) and re.match(r" [a-z]", candidate.after)
+    if is_qualified_name or is_prose:
+        return False
     if _EXPRESSION.match(value):
         ends_word = re.fullmatch(r"[^.(\[{][^.]*[^.,(\[{<\\]", value) and candidate.after[:1] in "\r\n"
         return bool(is_setting and ends_word and _is_mixed_word(value) and value[-1] not in ")]}>")
     if value.isdigit():
-        return len(value) >= 4
+        return len(value) >= (4 if is_password else 8)
     if not _IDENTIFIER.fullmatch(value):
         if not sign.strip() or not value.isascii():
             return is_setting or _is_mixed_word(value) or (name[0] == "-" and "-" in value)
@@ -175,20 +194,21 @@ def _is_bare_secret(name: str, sign: str, lead: str, candidate: Candidate) -> bo
     if _looks_random(value) and not _TYPE_NAME.match(value):
         return True
     if re.search(r"\w(?:[?!]?\.|::|->)[A-Za-z_]", value):
-        return is_setting and not _SECRET_WORD.search(value) and candidate.after[:1] not in (",", ")")
-    if is_setting and candidate.after[:1] not in (",", ")"):
+        return is_setting and not _SECRET_WORD.search(value) and not is_argument
+    if is_setting and not is_argument:
         return True
     if re.search(r"\d", value) and not _TYPE_NAME.match(value):
         is_numbered_variable = _SECRET_WORD.search(value) and not re.search(r"\d\d|\d[a-z]", value)
         return len(value) >= 6 and not is_numbered_variable and not re.search(r"_[a-z]+\d*$", value)
     if name[0] == "-":
         is_last = re.match(r"[ \t]*(?:\Z|[\r\n\\|&;\"'`-])", candidate.after)
-        return bool(is_last) and value.islower() and len(value) >= 5
+        return bool(is_last) and not value.isupper() and len(value) >= 5
     line = _LINE_START.search(lead)
-    if not (line and _LINE_END.match(candidate.after) and re.fullmatch(r"[a-z]{5,}", value)):
+    if not (line and _LINE_END.match(candidate.after) and re.fullmatch(r"[A-Z]?[a-z]{5,}", value)):
         return False
     if ":" in sign:
-        return is_password or name.isupper() or name_kind(name) == "credential"
+        # With a capital it may be a type, as in `secret: Credential`.
+        return value.islower() or (is_password and not _SECRET_WORD.search(value))
     return is_password and not line["indent"] and not name.startswith(("self.", "this."))
 
 
@@ -202,9 +222,10 @@ def _is_header_value(candidate: Candidate) -> bool:
     value = candidate.value[:_SAMPLE_CHARACTERS]
     if not _is_filled_in(value) or candidate.after.startswith(("(", "[")):
         return False
-    return (
-        _looks_random(value) or (_is_mixed_word(value) and not _TYPE_NAME.match(value)) or value.endswith("=")
-    )
+    if len(value) >= 20 and value.isalpha() and re.search(r"(?i)authorization\W+bearer $", candidate.before):
+        return True
+    is_base64 = value.endswith("=") and len(value) % 4 == 0 and not value.islower()
+    return is_base64 or _looks_random(value) or (_is_mixed_word(value) and not _TYPE_NAME.match(value))
 
 
 def _is_generated(candidate: Candidate) -> bool:
@@ -220,7 +241,9 @@ def _is_provider_key(candidate: Candidate) -> bool:
 
 def _is_url_password(candidate: Candidate) -> bool:
     # In `http://host:8080/@scope` the colon brings a port.
-    return _is_filled_in(candidate.value) and not re.match(r"\d{1,5}(?:[/?#,]|$(?<=/))", candidate.value)
+    if re.match(r"\d{1,5}[/?,']", candidate.value):
+        return False
+    return candidate.value == "secret" or _is_filled_in(candidate.value)
 
 
 def _is_key_material(candidate: Candidate) -> bool:

@@ -137,6 +137,8 @@ def _validate(name: str, pattern: str) -> None:
     except re2.error as error:
         # RE2 goes on to quote the pattern, which may be the secret itself.
         reason = error.args[0].decode(errors="replace").partition(":")[0]
-        raise SettingsError(f"`secrets.{name}` is not a valid pattern: {reason}.", advice) from None
+        raise SettingsError(
+            f"config.toml: `secrets.{name}` is not a valid pattern: {reason}.", advice
+        ) from None
     if r"\C" in pattern.replace("\\\\", ""):
         raise SettingsError(f"`secrets.{name}` uses \\C, which can split a character.", "Use a dot instead.")

@@ -1,0 +1,129 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from afterword.config import Settings
+from afterword.enrich.fingerprints import labelling_fingerprint
+from afterword.enrich.labels import Labeller
+from afterword.model import UNCLASSIFIED
+
+DEFAULT = Labeller(Settings())
+
+
+def label(labeller=DEFAULT, **given):
+    blank = {"title": "", "prompts": [], "opening": [], "paths": [], "repository": None}
+    return labeller.label(**blank | given)
+
+
+def project(rules, **given):
+    return label(Labeller(Settings(projects=rules)), **given).project
+
+
+@pytest.mark.parametrize(
+    ("keyword", "text", "matches"),
+    [
+        ("fix", "a prefix and a fixture", False),
+        ("fix", "Fixing it", True),
+        ("bug", "BUG", True),
+        ("invoice", "all invoices", True),
+        ("invoice", "invoicing", True),
+        ("query", "slow queries", True),
+        ("plan", "planned", True),
+        ("plan", "planes", False),
+        ("invoice", "sendInvoiceMail", True),
+        ("invoice", "PDFInvoice2", True),
+        ("invoice", "src/send_invoice.py", True),
+        ("rate limit", "rateLimit", True),
+        ("rateLimit", "rate-limits", True),
+        ("发票", "导出PDF发票v2", True),
+        ("stripe", "接入stripe支付", True),
+        ("c++", "in C++17", True),
+        ("c++", "abc++", False),
+        (".net", "ASP.NET", True),
+        ("s3", "s32", False),
+        ("caf", "café", False),
+        ("invoice", "İİ \ud800 invoice", True),
+    ],
+)
+def test_keywords_match_as_words(keyword, text, matches):
+    assert project({"found": [keyword]}, title=text) == ("found" if matches else UNCLASSIFIED)
+
+
+def test_a_path_beats_a_title_beats_content():
+    rules = {"content": ["alpha"], "title": ["beta"], "path": ["gamma"]}
+    assert project(rules, opening=["alpha"], title="beta", paths=["/x/gamma"]) == "path"
+    assert project(rules, opening=["alpha"], title="beta") == "title"
+    assert project(rules, opening=["alpha"], repository="repo") == "content"
+    assert project(rules, repository="repo") == "repo"
+
+
+def test_a_keyword_scores_once_at_its_best_place():
+    rules = {"first": ["alpha"], "second": ["beta", "Beta", "betas"]}
+    assert project(rules, paths=["alpha", "beta"], title="beta", opening=["betas beta"]) == "first"
+
+
+def test_different_keywords_add_up():
+    rules = {"first": ["alpha"], "second": ["beta", "gamma"]}
+    assert project(rules, paths=["alpha"], title="beta gamma") == "second"
+
+
+def test_a_tie_goes_to_the_earliest_rule():
+    assert project({"z": ["shared"], "a": ["shared"], "empty": []}, title="shared") == "z"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "tags"),
+    [
+        ("The login page crashes", ["bug-fix"]),
+        ("Implement dark mode and update the README", ["feature", "docs"]),
+        ("This query is slow", ["optimization"]),
+        ("We deployed on Friday", ["deployment"]),
+        ("Plot sales from this CSV", ["data-analysis"]),
+        ("修复登录报错，然后部署", ["bug-fix", "deployment"]),
+        ("新增报表并优化文档", ["feature", "optimization", "data-analysis", "docs"]),
+        ("What does this prefix mean?", []),
+        ("Explain this:\n```\ndocker run --fix\n```", []),
+    ],
+)
+def test_shipped_tags(prompt, tags):
+    assert label(prompts=[prompt]).tags == tags
+
+
+def test_tags_come_from_the_title_and_prompts_only():
+    assert label(title="Bug", opening=["deploy"], paths=["docs/a"], repository="repo").tags == ["bug-fix"]
+
+
+def test_settings_replace_add_and_switch_off_tags():
+    labeller = Labeller(Settings(tags={"docs": ["wiki"], "bug-fix": [], "security": ["xss"]}))
+    assert label(labeller, prompts=["fix the XSS in the readme"]).tags == ["security"]
+    assert label(labeller, prompts=["the wiki"]).tags == ["docs"]
+
+
+def test_only_the_ends_of_a_long_prompt_count():
+    log = "line " * 2_000_000
+    assert label(prompts=[f"Refactor this {log} docker {log} and fix it"]).tags == ["bug-fix", "optimization"]
+
+
+def test_the_summary_joins_three_prompts():
+    assert label(prompts=[" \n", "one\n\t two ", "three", "four", "five"]).summary == "one two | three | four"
+    assert label(prompts=["a" * 150]).summary == "a" * 100
+    assert label(prompts=["a" * 150] * 3).summary == f"{'a' * 100} | {'a' * 100} | {'a' * 91}..."
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.lists(st.text(max_size=200), max_size=5))
+def test_a_summary_is_one_short_line(prompts):
+    summary = label(prompts=prompts).summary
+    assert len(summary) <= 300
+    assert summary == " ".join(summary.split())
+
+
+def test_the_labelling_fingerprint_follows_rules_and_their_order():
+    variants = [
+        Settings(),
+        Settings(tags={"docs": []}),
+        Settings(projects={"a": ["x"], "b": ["x"]}),
+        Settings(projects={"b": ["x"], "a": ["x"]}),
+    ]
+    assert len(set(map(labelling_fingerprint, variants))) == 4
+    assert labelling_fingerprint(Settings(secrets={"jwt": ""})) == labelling_fingerprint(Settings())
