@@ -39,7 +39,7 @@ def restart_source(archive: Archive, name: str, version: int) -> SourceProgress:
         return known
     source_id = archive.value(
         "INSERT INTO sources (name, version) VALUES (?, ?)"
-        " ON CONFLICT DO UPDATE SET version = excluded.version, position = '' RETURNING id",
+        " ON CONFLICT DO UPDATE SET version = excluded.version, position = '', last_read = NULL RETURNING id",
         (name, version),
     )
     archive.rows("DELETE FROM marks WHERE source = ?", (source_id,))
@@ -47,7 +47,7 @@ def restart_source(archive: Archive, name: str, version: int) -> SourceProgress:
 
 
 def restart_all_sources(archive: Archive) -> None:
-    archive.rows("DELETE FROM marks; UPDATE sources SET position = ''")
+    archive.rows("DELETE FROM marks; UPDATE sources SET position = '', last_read = NULL")
 
 
 def finish_source(archive: Archive, began: SourceProgress, position: str) -> None:

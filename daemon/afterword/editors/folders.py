@@ -9,7 +9,8 @@ from pathlib import Path
 from afterword.editors.interface import Depth
 
 # File times move in ticks, and SQLite publishes a commit a moment after its last write to the file.
-_SETTLING_NANOSECONDS = 1_000_000_000
+_SETTLING_NANOSECONDS = 70_000_000
+_SECOND = 1_000_000_000
 
 
 def app_data_folders() -> list[Path]:
@@ -41,7 +42,9 @@ def stamp_of(*paths: str | Path) -> str:
             continue
         # A reader leaves an empty -wal behind, which is no change.
         if status.st_size:
-            fresh = "?" if abs(time.time_ns() - status.st_mtime_ns) < _SETTLING_NANOSECONDS else ""
+            # Some file systems count in whole seconds, or in twos.
+            settling = _SETTLING_NANOSECONDS if status.st_mtime_ns % _SECOND else 2 * _SECOND
+            fresh = "?" if abs(time.time_ns() - status.st_mtime_ns) < settling else ""
             # SQLite run as root sets the -wal's owner on every open, so its ctime says nothing.
             changed = 0 if str(path).endswith("-wal") else status.st_ctime_ns
             parts.append(f"{status.st_ino:x}.{status.st_size:x}.{status.st_mtime_ns:x}.{changed:x}{fresh}")

@@ -20,6 +20,7 @@ from afterword.service.instance import DaemonLock
 from afterword.service.logs import start_logging
 from afterword.service.pusher import Pusher
 from afterword.service.watcher import Watcher
+from afterword.sync.jobs import Report
 from afterword.sync.pipeline import Pipeline
 
 _log = logging.getLogger(__name__)
@@ -30,8 +31,10 @@ QUIET_SECONDS = 120
 _SETTLE_SECONDS = 0.015
 # An editor writes all the time, so passes are spaced; and a commit may show only after its last file event.
 _SPACING_SECONDS = 0.08
-_SWEEP_POLLS = 5
+_POLLS_PER_BUSY_SWEEP = 5
+_POLLS_PER_QUIET_SWEEP = 20
 _RETRY_SECONDS = 2
+_SAVING_SECONDS = 0.2
 
 Ending = Literal["stopped", "quiet", "upgraded"]
 
@@ -94,6 +97,10 @@ class _Daemon:
         return ending
 
     def _capture_until_settings_change(self, watcher: Watcher) -> None:
+        stamp = stamp_of(self._home.settings)
+        # A file that is being saved may be empty or absent for a moment, and would then exclude nothing.
+        if "?" in stamp or (self._settings_stamp and not stamp):
+            time.sleep(_SAVING_SECONDS)
         self._settings_stamp = stamp_of(self._home.settings)
         settings = load_settings(self._home.settings)
         with ExitStack() as stack:
@@ -101,38 +108,35 @@ class _Daemon:
             pipeline = Pipeline(archive, self._must_leave_loop)
             pusher = stack.enter_context(closing(Pusher(self._home, settings)))
             poll = settings.daemon.poll_seconds
-            depth, touched, next_sweep = Depth.THOROUGH, set[str](), 0.0
+            depth, touched = Depth.THOROUGH, set[str]()
             while not self._must_leave_loop():
                 if depth > Depth.QUICK:
                     if self._ending():
                         return
                     self._home.create()
                     pipeline.find_sources()
-                    watcher.watch(
-                        [
-                            (self._home.spool, False),
-                            *(source.watched() for source in pipeline.sources.values()),
-                        ]
-                    )
+                    stores = [source.watched() for source in pipeline.sources.values()]
+                    watcher.watch([(self._home.spool, False), *stores])
                 report = pipeline.run(depth, touched=touched)
-                self.is_paused = False
-                if report.errors or depth > Depth.QUICK:
-                    self._report(report.errors)
-                if report.changed:
-                    self._last_work = time.monotonic()
-                    _log.info(
-                        "Stored %d new event(s) in %d conversation(s).",
-                        report.new_events,
-                        len(report.changed),
-                    )
+                self._note(report, depth)
                 if report.changed or depth > Depth.QUICK:
                     pusher.nudge()
                 if depth > Depth.QUICK:
-                    next_sweep = time.monotonic() + _SWEEP_POLLS * poll
+                    swept, busy = time.monotonic(), False
+                busy = busy or bool(touched or report.changed or report.errors)
                 touched = self._wait(poll)
+                polls = (time.monotonic() - swept) / poll
                 # A sweep gives way to a fresh write, but not for ever.
-                grace = _SWEEP_POLLS * poll if self._just_written else 0
-                depth = Depth.SWEEP if time.monotonic() >= next_sweep + grace else Depth.QUICK
+                due = _POLLS_PER_BUSY_SWEEP if busy and not self._just_written else _POLLS_PER_QUIET_SWEEP
+                depth = Depth.SWEEP if polls >= due else Depth.QUICK
+
+    def _note(self, report: Report, depth: Depth) -> None:
+        self.is_paused = False
+        if report.errors or depth > Depth.QUICK:
+            self._report(report.errors)
+        if report.changed:
+            self._last_work = time.monotonic()
+            _log.info("Stored %d new event(s) in %d conversation(s).", report.new_events, len(report.changed))
 
     def _wait(self, poll: float) -> set[str]:
         """Until a hook calls, a store is written or the next poll is due. Returns the paths to look at."""

@@ -35,6 +35,8 @@ class Pipeline:
         self._should_stop, self._on_progress = should_stop, on_progress
         self._settings_applied = False
         self._hooked: list[str] = []
+        self._positions: dict[tuple[str, str], str] = {}
+        """By source and saved position: how far quick looks that found nothing have got since."""
         self._failures: dict[tuple[str, str], tuple[int, float]] = {}
 
     def find_sources(self) -> None:
@@ -60,7 +62,7 @@ class Pipeline:
         if jobs:
             self._read(jobs, scope, report)
         if report.finished and not scope.is_partial:
-            self._save_positions(surveyed)
+            self._save_positions(surveyed, depth)
         return report
 
     @cached_property
@@ -84,10 +86,13 @@ class Pipeline:
         if state is None or state.version != source.version:
             with self.archive.writing():
                 state = progress.restart_source(self.archive, origin, source.version)
+        if state.last_read is None:
+            depth = max(depth, Depth.THOROUGH)
         if scope.force:
             depth = Depth.EVERYTHING
         try:
-            survey = source.survey(state.position, progress.Marks(self.archive, state.id), depth, hints)
+            position = self._positions.get((origin, state.position), state.position)
+            survey = source.survey(position, progress.Marks(self.archive, state.id), depth, hints)
         except ArchiveError:
             raise
         except Exception as error:
@@ -127,19 +132,26 @@ class Pipeline:
         self._drain_spool(report)
         return not self._should_stop()
 
-    def _save_positions(self, surveyed: list[tuple[str, progress.SourceProgress, Survey]]) -> None:
-        news = [
-            (origin, state, survey)
-            for origin, state, survey in surveyed
-            if survey.units
-            or state.error
-            or state.last_read is None
-            or survey.position not in (None, state.position)
-            or any(
-                set(found) != progress.skipped_in(self.archive, origin, topic)
-                for topic, found in survey.reports.items()
-            )
-        ]
+    def _save_positions(
+        self, surveyed: list[tuple[str, progress.SourceProgress, Survey]], depth: Depth
+    ) -> None:
+        news = []
+        for origin, state, survey in surveyed:
+            moved = survey.position not in (None, state.position)
+            reports = survey.reports.items()
+            if (
+                survey.units
+                or state.error
+                or state.last_read is None
+                or (moved and depth > Depth.QUICK)
+                or any(
+                    set(found) != progress.skipped_in(self.archive, origin, topic) for topic, found in reports
+                )
+            ):
+                news.append((origin, state, survey))
+                self._positions.pop((origin, state.position), None)
+            elif survey.position is not None:
+                self._positions[origin, state.position] = survey.position
         if not news:
             return
         with self.archive.writing(repeatable=True):

@@ -10,6 +10,7 @@ So the search widens with `Depth`:
 A conversation's mark is `head|body|content`: what steps 2 and 3 compare, then a hash of all its rows.
 """
 
+import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -23,7 +24,8 @@ from afterword.editors.sqlite import read_only
 INLINE_UNIT = "ItemTable"
 
 _FAMILIES = (COMPOSER, "bubbleId:", "composerConvHeaders:")
-_MOST_ACTIVE = 8
+_MOST_ACTIVE = 16
+_ACTIVE_SECONDS = 300
 # Deleting the top rows frees their rowids for the next ones.
 _LOOK_BACK_ROWS = 200
 _ROTATION_BYTES = 3_000_000
@@ -35,7 +37,8 @@ class _Position(msgspec.Struct):
     """The file's stamp when each of the three steps last ran."""
     top: int = 0
     top_key: str = ""
-    active: list[str] = []
+    active: dict[str, int] = {}
+    """The conversations written last, the latest first, and when in seconds."""
     rotation: str = ""
     owed: int = 0
     """How many conversations the rotation has to visit before it may rest."""
@@ -114,7 +117,14 @@ def _changed_units(
             unchanged = heads.keys() - units
             units += [unit for unit in sorted(unchanged) if f"|{store.body(unit)}|" not in marks[unit]]
     lately = changed if len(changed) <= _MOST_ACTIVE else []
-    position.active = list(dict.fromkeys([*written, *lately, *likely]))[:_MOST_ACTIVE]
+    now = int(time.time())
+    fresh = dict.fromkeys([*written, *lately], now if position.seen[0] else 0)
+    active = [*fresh.items(), *(item for item in position.active.items() if item[0] not in fresh)]
+    position.active = {
+        unit: since
+        for at, (unit, since) in enumerate(active[:_MOST_ACTIVE])
+        if not at or now - since < _ACTIVE_SECONDS
+    }
     return first + units
 
 
@@ -124,11 +134,12 @@ def _differs(store: StateFile, unit: str, marks: Mapping[str, str]) -> bool:
 
 
 def _newly_written(store: StateFile, position: _Position, marks: Mapping[str, str]) -> dict[str, None]:
-    top, floor = store.top_row(), position.top
-    if not floor or store.key_at(floor) != position.top_key:
-        floor = min(floor or top, top) - _LOOK_BACK_ROWS
+    keys = store.keys_above(position.top) if position.top else []
+    top = store.top_row()
+    if position.top_key not in keys and (not position.top or store.key_at(position.top) != position.top_key):
+        keys = store.keys_above(min(position.top or top, top) - _LOOK_BACK_ROWS)
     position.top, position.top_key = top, store.key_at(top)
-    return dict.fromkeys(_owner(key, marks) for key in store.keys_above(floor) if key.startswith(_FAMILIES))
+    return dict.fromkeys(_owner(key, marks) for key in keys if key.startswith(_FAMILIES))
 
 
 def _owner(key: str, marks: Mapping[str, str]) -> str:
