@@ -8,12 +8,20 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from afterword.errors import AfterwordError
+    from afterword.query.errors import QueryError
+    from afterword.query.filters import ConversationFilter, EventFilter
     from afterword.query.sessions import SessionQuery
 
 __version__ = "0.1.0"
-__all__ = ["AfterwordError", "SessionQuery"]
+__all__ = ["AfterwordError", "ConversationFilter", "EventFilter", "QueryError", "SessionQuery"]
 
-_MODULES = {"AfterwordError": "afterword.errors", "SessionQuery": "afterword.query.sessions"}
+_MODULES = {
+    "AfterwordError": "afterword.errors",
+    "ConversationFilter": "afterword.query.filters",
+    "EventFilter": "afterword.query.filters",
+    "QueryError": "afterword.query.errors",
+    "SessionQuery": "afterword.query.sessions",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -18,8 +18,10 @@ FROM visible LEFT JOIN places ON places.id = place"""
 _EVENTS_AT_ONCE = 500
 
 
-def find_number(archive: Archive, id_or_prefix: str) -> int:
-    """An id, a unique prefix of one, or `editor:id` when two editors share an id."""
+def find_number(
+    archive: Archive, id_or_prefix: str, among: str = "true", bindings: Sequence[Any] = ()
+) -> int:
+    """An id, a unique prefix of one, or `editor:id` when two editors share an id. `among` is a condition."""
     wanted = id_or_prefix.strip()
     for condition in (
         "id = ?1",
@@ -27,7 +29,8 @@ def find_number(archive: Archive, id_or_prefix: str) -> int:
         "?1 != '' AND lower(substr(id, 1, length(?1))) = lower(?1)",
     ):
         rows = archive.rows(
-            f"SELECT number, editor || ':' || id FROM visible WHERE {condition} LIMIT 4", (wanted,)
+            f"SELECT number, editor || ':' || id FROM visible WHERE {condition} AND {among} LIMIT 4",
+            (wanted, *bindings),
         )
         if len(rows) == 1:
             return int(rows[0][0])

@@ -4,7 +4,8 @@ import argparse
 
 from afterword.cli.options import add_filters, chosen_filters
 from afterword.cli.output import print_json, say, short_ids, styled, warn
-from afterword.query.sessions import Page, SessionQuery
+from afterword.query.results import Page
+from afterword.query.sessions import SessionQuery
 
 
 def search_options(parser: argparse.ArgumentParser) -> None:

@@ -1,36 +1,49 @@
 """The archive for programs."""
 
+import copy
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike, fspath
 from typing import Self
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from afterword.archive import reads
 from afterword.archive.database import Archive
 from afterword.config import load_settings
-from afterword.errors import UsageError
+from afterword.errors import ArchiveError, SettingsError
 from afterword.home import Home
 from afterword.model import Conversation, Event
-from afterword.query.filters import ConversationFilter
-from afterword.query.search import Hit, search
+from afterword.query import events, lineage, search
+from afterword.query.cursors import Pager, checked_limit
+from afterword.query.errors import InvalidConfigError, PersistenceError
+from afterword.query.filters import Condition, ConversationFilter, EventFilter, all_of
+from afterword.query.results import (
+    EventRecord,
+    EventTrace,
+    EventWindow,
+    Lineage,
+    Page,
+    SessionLog,
+    SessionPage,
+    SessionSurface,
+)
+from afterword.query.scope import Scope
 
-
-class Page(Struct):
-    items: list[Hit]
-    next_cursor: str | None
+_NEWEST_FIRST = "ORDER BY updated DESC, number DESC"
 
 
 class SessionQuery:
-    """With no arguments it opens the user's archive. It is safe across threads."""
+    """With no arguments it opens the user's archive. It is safe across threads, which do not wait for each other.
+
+    A `session_id` is an id, a unique prefix of one, or `editor:id`. A `limit` of 0 means all.
+    """
 
     def __init__(self, home: Home | None = None) -> None:
         self._home = home or Home.locate()
         self._lock = threading.Lock()
-        self._archive: Archive | None = None
+        self._idle: list[Archive] = []
+        self._boundary: Condition | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -40,21 +53,78 @@ class SessionQuery:
 
     def close(self) -> None:
         with self._lock:
-            if self._archive:
-                self._archive.close()
-            self._archive = None
+            while self._idle:
+                self._idle.pop().close()
+
+    def within(self, *folders: str | PathLike[str]) -> Self:
+        """A view in which only the repositories of these folders exist. It shares this one's connections."""
+        view = copy.copy(self)
+        boundary = ConversationFilter(boundary=[fspath(folder) for folder in folders]).sql()
+        view._boundary = all_of(boundary, *filter(None, [self._boundary]))
+        return view
 
     def list_sessions(self, filters: ConversationFilter | None = None, limit: int = 0) -> list[Conversation]:
-        """The most recently active first. A limit of 0 means all."""
-        condition, bindings = (filters or ConversationFilter()).sql()
-        with self._reading() as archive:
-            clauses = f"WHERE {condition} ORDER BY updated DESC, number DESC LIMIT ?"
-            return [*reads.select_conversations(archive, clauses, [*bindings, limit or -1]).values()]
+        """The most recently active first."""
+        order = f"{_NEWEST_FIRST} LIMIT {checked_limit(limit) or -1}"
+        with self._reading() as scope:
+            return [*scope.select((filters or ConversationFilter()).sql(), order).values()]
 
-    def read_session(self, session_id: str) -> tuple[Conversation, list[Event]]:
-        with self._reading() as archive:
-            number = reads.find_number(archive, session_id)
-            return reads.read_conversation(archive, number), [*reads.read_events(archive, number)]
+    def filter_sessions(self, filters: ConversationFilter) -> list[Conversation]:
+        return self.list_sessions(filters)
+
+    def page_sessions(
+        self, filters: ConversationFilter | None = None, limit: int = 20, cursor: str | None = None
+    ) -> SessionPage:
+        """`list_sessions`, a page at a time."""
+        filters = filters or ConversationFilter()
+        pager = Pager(self._request(filters), limit, cursor)
+        with self._reading() as scope:
+            sql, bindings = scope.chosen(filters)
+            rows = scope.archive.rows(f"SELECT number, 0 FROM visible WHERE {sql} {_NEWEST_FIRST}", bindings)
+            numbers = [number for number, _ in pager.take(rows)]
+            return SessionPage([*map(scope.numbered(numbers).__getitem__, numbers)], pager.next_cursor)
+
+    def get_session(self, session_id: str) -> Conversation:
+        """Without its events."""
+        with self._reading() as scope:
+            return scope.conversation(scope.number_of(session_id))
+
+    def read_session(self, session_id: str) -> SessionLog:
+        with self._reading() as scope:
+            number = scope.number_of(session_id)
+            return SessionLog(
+                scope.conversation(number), events.chosen_events(scope.archive, number, EventFilter())
+            )
+
+    def list_events(self, session_id: str) -> list[EventRecord]:
+        """Where each event stands, without its text."""
+        with self._reading() as scope:
+            return events.event_records(scope.archive, scope.number_of(session_id), EventFilter())
+
+    def read_surface(self, session_id: str) -> SessionSurface:
+        """What the model sees now."""
+        with self._reading() as scope:
+            number = scope.number_of(session_id)
+            current = events.chosen_events(scope.archive, number, EventFilter(surfaces=["current"]))
+            return SessionSurface(scope.conversation(number), events.last_seq(scope.archive, number), current)
+
+    def filter_events(self, session_id: str, filters: EventFilter) -> list[Event]:
+        """In order."""
+        with self._reading() as scope:
+            return search.filter_events(scope.archive, scope.number_of(session_id), filters)
+
+    def read_event(self, session_id: str, seq: int, before: int = 0, after: int = 0) -> EventWindow:
+        """One event, with up to 50 neighbours on each side."""
+        with self._reading() as scope:
+            return events.read_window(scope, scope.number_of(session_id), seq, before, after)
+
+    def trace_event(self, session_id: str, seq: int) -> EventTrace:
+        with self._reading() as scope:
+            return events.trace_event(scope, scope.number_of(session_id), seq)
+
+    def trace_session(self, session_id: str) -> Lineage:
+        with self._reading() as scope:
+            return lineage.trace_session(scope, scope.number_of(session_id))
 
     def search_sessions(
         self,
@@ -63,25 +133,59 @@ class SessionQuery:
         limit: int = 20,
         cursor: str | None = None,
         filters: ConversationFilter | None = None,
+        event_filters: EventFilter | None = None,
+        literal: bool = False,
     ) -> Page:
-        """The best event of each matching conversation, best first."""
-        if not query.strip():
-            raise UsageError("The query is blank.", "Give at least one word.")
-        if cursor is not None and not cursor.isdecimal():
-            raise UsageError("That is not a cursor.", "Pass the `next_cursor` of the page before.")
-        filters, start = filters or ConversationFilter(), int(cursor or 0)
+        """The best event of each matching conversation, best first. `literal` takes the query as a substring."""
+        filters, event_filters = filters or ConversationFilter(), event_filters or EventFilter()
         if workspace is not None:
             filters = replace(filters, workspace=fspath(workspace))
-        with self._reading() as archive:
-            hits, more = search(archive, query, filters, start, limit or None)
-        return Page(hits, str(start + limit) if more else None)
+        pager = Pager((query, literal, self._request(filters), event_filters.sql()), limit, cursor)
+        with self._reading() as scope:
+            return search.search_sessions(scope, query, literal, scope.chosen(filters), event_filters, pager)
+
+    def search_events(
+        self,
+        session_id: str,
+        query: str,
+        filters: EventFilter | None = None,
+        limit: int = 20,
+        cursor: str | None = None,
+        literal: bool = False,
+    ) -> Page:
+        """The matching events of one conversation: best first, or in order when `literal`."""
+        filters = filters or EventFilter()
+        with self._reading() as scope:
+            number = scope.number_of(session_id)
+            # The end of the range is left out: an agent that searches its own past moves it with every turn.
+            request = (query, literal, number, replace(filters, seq_to=None).sql())
+            return search.search_events(scope, query, literal, number, filters, Pager(request, limit, cursor))
+
+    def _request(self, filters: ConversationFilter) -> object:
+        """What a cursor is bound to. `since` and `until` are left out, because "7d" moves between two pages."""
+        return replace(filters, since=None, until=None).sql(), self._boundary
 
     @contextmanager
-    def _reading(self) -> Iterator[Archive]:
+    def _reading(self) -> Iterator[Scope]:
+        try:
+            archive = self._take_connection()
+            try:
+                with archive.reading():
+                    yield Scope(archive, self._boundary)
+            finally:
+                with self._lock:
+                    self._idle.append(archive)
+        except SettingsError as error:
+            raise InvalidConfigError(error.message, error.advice) from error
+        except ArchiveError as error:
+            raise PersistenceError(error.message, error.advice) from error
+
+    def _take_connection(self) -> Archive:
+        # An exclusion saved a moment ago must already hold.
+        settings = load_settings(self._home.settings)
         with self._lock:
-            # An exclusion saved a moment ago must already hold.
-            settings = load_settings(self._home.settings)
-            if self._archive is None or self._archive.settings != settings:
-                self._archive = Archive(self._home, settings)
-            with self._archive.reading():
-                yield self._archive
+            while self._idle:
+                if (archive := self._idle.pop()).settings == settings:
+                    return archive
+                archive.close()
+        return Archive(self._home, settings)
