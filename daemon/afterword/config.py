@@ -31,7 +31,7 @@ class PrivacySettings(_Section, frozen=True):
 
 
 class DaemonSettings(_Section, frozen=True):
-    poll_seconds: _Seconds = 1
+    poll_seconds: _Seconds = 2
 
 
 class Settings(_Section, frozen=True):

@@ -1,6 +1,7 @@
 """The watch loop: file events say when to look, and polling guarantees that we do."""
 
 import logging
+import math
 import os
 import signal
 import sys
@@ -27,12 +28,13 @@ _log = logging.getLogger(__name__)
 
 QUIET_SECONDS = 120
 """How long a daemon that a hook started stays without work. It outlasts Cursor's 30-second save."""
-# A file event comes as a commit starts, and an editor's save is several commits.
-_SETTLE_SECONDS = 0.015
-# An editor writes all the time, so passes are spaced; and a commit may show only after its last file event.
-_SPACING_SECONDS = 0.08
-_POLLS_PER_BUSY_SWEEP = 5
-_POLLS_PER_QUIET_SWEEP = 20
+# A file event comes as a commit starts. Most are an editor's unrelated writes, and get one look once they have
+# settled. While a conversation is going on they get an early look too.
+_SETTLE_SECONDS = 0.08
+_EAGER_SECONDS = 0.015
+# Sweeps take no more than this share of a core, so they come less often to a large store.
+_SWEEP_SHARE = 0.0005
+_POLLS_PER_SWEEP = 2.5
 _RETRY_SECONDS = 2
 _SAVING_SECONDS = 0.2
 
@@ -74,7 +76,7 @@ class _Daemon:
         self._events: SimpleQueue[str] = SimpleQueue()
         self._just_written: set[str] = set()
         self._stopping = False
-        self._last_work = 0.0
+        self._started, self._last_work = 0.0, -math.inf
         self._problems: list[str] = []
         self._settings_stamp = ""
         self._code_stamp = _settled_stamp(__file__)
@@ -85,7 +87,7 @@ class _Daemon:
         self._events.put("")
 
     def run(self) -> Ending:
-        self._last_work = time.monotonic()
+        self._started = time.monotonic()
         with closing(Watcher(self._events.put)) as watcher:
             while not (ending := self._ending()):
                 try:
@@ -106,6 +108,7 @@ class _Daemon:
         with ExitStack() as stack:
             archive = stack.enter_context(Archive(self._home, settings))
             pipeline = Pipeline(archive, self._must_leave_loop)
+            pipeline.warm_up()
             pusher = stack.enter_context(closing(Pusher(self._home, settings)))
             poll = settings.daemon.poll_seconds
             depth, touched = Depth.THOROUGH, set[str]()
@@ -117,18 +120,20 @@ class _Daemon:
                     pipeline.find_sources()
                     stores = [source.watched() for source in pipeline.sources.values()]
                     watcher.watch([(self._home.spool, False), *stores])
+                started = time.thread_time()
                 report = pipeline.run(depth, touched=touched)
                 self._note(report, depth)
                 if report.changed or depth > Depth.QUICK:
                     pusher.nudge()
                 if depth > Depth.QUICK:
-                    swept, busy = time.monotonic(), False
-                busy = busy or bool(touched or report.changed or report.errors)
+                    cost = 0 if report.changed else time.thread_time() - started
+                    rest = min(max(_POLLS_PER_SWEEP * poll, cost / _SWEEP_SHARE * min(poll, 1)), 30 * poll)
+                    next_sweep = time.monotonic() + rest
                 touched = self._wait(poll)
-                polls = (time.monotonic() - swept) / poll
                 # A sweep gives way to a fresh write, but not for ever.
-                due = _POLLS_PER_BUSY_SWEEP if busy and not self._just_written else _POLLS_PER_QUIET_SWEEP
-                depth = Depth.SWEEP if polls >= due else Depth.QUICK
+                depth = (
+                    Depth.SWEEP if time.monotonic() >= next_sweep + (rest if touched else 0) else Depth.QUICK
+                )
 
     def _note(self, report: Report, depth: Depth) -> None:
         self.is_paused = False
@@ -141,17 +146,22 @@ class _Daemon:
     def _wait(self, poll: float) -> set[str]:
         """Until a hook calls, a store is written or the next poll is due. Returns the paths to look at."""
         again, self._just_written = self._just_written, set()
-        deadline = time.monotonic() + (_SPACING_SECONDS if again else poll)
+        eager = time.monotonic() - self._last_work < QUIET_SECONDS
+        touched: set[str] = set()
+        deadline = time.monotonic() + (_SETTLE_SECONDS if again else poll / 4 if eager else poll)
         with suppress(Empty):
             while True:
                 path = self._events.get(timeout=max(deadline - time.monotonic(), 0))
                 if not path or path.startswith(str(self._home.spool)):
                     self._last_work, deadline = time.monotonic(), 0
                     continue
-                self._just_written.add(path)
+                touched.add(path)
                 if not again:
-                    deadline = min(deadline, time.monotonic() + _SETTLE_SECONDS)
-        return self._just_written | again
+                    deadline = min(
+                        deadline, time.monotonic() + (_EAGER_SECONDS if eager else _SETTLE_SECONDS)
+                    )
+        self._just_written = touched if eager else set()
+        return touched | again
 
     def _pause(self) -> None:
         deadline = time.monotonic() + _RETRY_SECONDS
@@ -170,7 +180,8 @@ class _Daemon:
         if code and self._code_stamp and code != self._code_stamp:
             return "upgraded"
         self._code_stamp = self._code_stamp or code
-        return "quiet" if self._on_demand and time.monotonic() - self._last_work > QUIET_SECONDS else None
+        idle = time.monotonic() - max(self._started, self._last_work)
+        return "quiet" if self._on_demand and idle > QUIET_SECONDS else None
 
     def _report(self, problems: list[str]) -> None:
         for problem in problems:

@@ -65,6 +65,10 @@ class Pipeline:
             self._save_positions(surveyed, depth)
         return report
 
+    def warm_up(self) -> None:
+        """Load and compile now what the first turn would otherwise wait for."""
+        self._store.masker.text("warm")
+
     @cached_property
     def _store(self) -> "Store":
         from afterword.sync.storing import Store
