@@ -149,6 +149,8 @@ class Snapshot(Struct):
     id_prefix: str = ""
     """Where several files make one conversation: how the ids of this file's messages begin."""
     stretch: Stretch | None = None
+    renames: bool = False
+    """Its title replaces the archive's, although it brings no messages."""
 
 
 class HookCall(Struct):

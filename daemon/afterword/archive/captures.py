@@ -31,30 +31,40 @@ def fold(edit: Edit, capture: Capture, stale: bool) -> None:
     start, end = 0, edit.record.length
     if stretch := snapshot.stretch:
         known = _positions(edit, (entry.source_id for entry in incoming))
-        start, end = _window(edit, stretch, known, snapshot.richness)
+        start, end = _window(edit, stretch, known, snapshot)
         # A record that the file repeats is already in its place.
         incoming = [entry for entry in incoming if known.get(entry.source_id, start) >= start]
         sure = sure and stretch.ends_rereading
         _amend(edit, stretch, start if stretch.rereading else start + 1)
     if incoming:
         stored = edit.load(start, end)
-        spared.update(
-            entry.source_id for entry in stored if not entry.source_id.startswith(snapshot.id_prefix)
+        # Another file of the conversation may have rewound this one, and is not rewound by it.
+        sure = sure and all(
+            entry.source_id.startswith(snapshot.id_prefix) or entry.richness < snapshot.richness
+            for entry in stored
         )
         edit.replace(stored, merge(stored, incoming, snapshot.richness, spared, sure))
     edit.add_files(capture.files)
 
 
-def _window(edit: Edit, stretch: Stretch, known: dict[str, int], richness: int) -> tuple[int, int]:
+def _window(edit: Edit, stretch: Stretch, known: dict[str, int], snapshot: Snapshot) -> tuple[int, int]:
     """The run of the log that a stretch is merged with."""
     length = edit.record.length
     if stretch.rereading:
         start = max(_positions(edit, stretch.after).values(), default=-1) + 1
+        if snapshot.id_prefix and not stretch.after:
+            # A file begins where it did before, or after the conversation's other files.
+            start = min(known.values(), default=_last_stored(edit, snapshot.richness) + 1)
         end = max([start, *known.values()]) + 1
         return start, length if stretch.ends_rereading or length - end < TAIL_LENGTH else end
     # From the last stored message, which may have grown, through any live ones behind it.
+    return max(_last_stored(edit, snapshot.richness), 0), length
+
+
+def _last_stored(edit: Edit, richness: int) -> int:
     query = "SELECT seq FROM events WHERE conversation = ? AND richness >= ? ORDER BY seq DESC LIMIT 1"
-    return edit.archive.value(query, (edit.record.number, richness)) or 0, length
+    seq: int | None = edit.archive.value(query, (edit.record.number, richness))
+    return -1 if seq is None else seq
 
 
 def _amend(edit: Edit, stretch: Stretch, earlier_end: int) -> None:

@@ -12,6 +12,7 @@ from afterword.archive.labelling import relabel
 from afterword.archive.live import with_hook
 from afterword.archive.places import Places
 from afterword.archive.records import Record, open_record, record_by_number, save_record
+from afterword.archive.vocabulary import extend_vocabulary
 from afterword.archive.words import indexable
 from afterword.enrich.labels import Labeller
 from afterword.model import Header, HookCall, Richness
@@ -63,6 +64,7 @@ class Writer:
         if (speaks or record.length) and not self._places.excludes(record, capture.files):
             stale = richness == record.richness and 0 < (header.updated or 0) < record.source_updated
             _describe(record, header, richness if speaks and not stale else -1)
+            record.name = header.title if capture.snapshot.renames else record.name
             fold(edit, capture, stale)
         self.finish(edit)
 
@@ -106,6 +108,7 @@ class Writer:
             "INSERT OR REPLACE INTO words (rowid, text) VALUES (?, ?)",
             [row for row in rows if row[1] is not None],
         )
+        extend_vocabulary(self.archive.connection, [text for _, text in rows if text])
         self._words.clear()
 
     def _open(self, header: Header) -> Edit:

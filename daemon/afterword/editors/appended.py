@@ -143,7 +143,8 @@ def read_appended(path: Path, mark: str, parser: P, header: Header, id_prefix: s
     if from_top and not any(message.time for message in log.messages.values()):
         header.created = header.created or path.stat().st_mtime_ns // 1_000_000
     snapshot = Snapshot(header, [*log.messages.values()], replayed_ids=log.replayed_ids, id_prefix=id_prefix)
-    snapshot.stretch = None if from_top and not more else log.stretch
+    reaches_other_files = id_prefix and log.stretch.shadow_from
+    snapshot.stretch = None if from_top and not more and not reaches_other_files else log.stretch
     if len(log.skipped) > _MOST_REPORTS:
         rest = log.skipped[_MOST_REPORTS:]
         log.skipped[_MOST_REPORTS:] = [

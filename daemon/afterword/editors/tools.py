@@ -24,7 +24,7 @@ _NAMES: dict[ToolKind, str] = {
     "list": "glob ls list globfilesearch filesearch findfiles listdir listdirectory",
     "lint": "readlints geterrors lsp",
     "web": "websearch webfetch googlewebsearch fetchwebpage",
-    "subagent": "task subagent agent runsubagent spawnagent sendinput waitagent closeagent invokeagent",
+    "subagent": "task subagent agent runsubagent spawnagent resumeagent followuptask listagents sendinput waitagent closeagent invokeagent",
     "plan": """todowrite todoread createplan updatecurrentstep switchmode updateplan writetodos managetodolist
         enterplanmode exitplanmode taskcreate taskupdate tasklist taskget reportintent""",
     "ask": "askquestion askuserquestion askuser question requestuserinput",
