@@ -1,6 +1,6 @@
 """Decoding editors' JSON so that a fault costs only the field or record that has it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
@@ -36,8 +36,22 @@ def decode(raw: bytes | str, shape: type[S]) -> tuple[S, list[str]]:
 
 
 def decode_or_skip(raw: bytes | str, shape: type[S], key: str, skipped: list[Skipped]) -> S | None:
+    return _or_skip(decode, raw, shape, key, skipped)
+
+
+def convert_or_skip(value: Any, shape: type[S], key: str, skipped: list[Skipped]) -> S | None:
+    return _or_skip(convert, value, shape, key, skipped)
+
+
+def _or_skip(
+    read: Callable[[Any, type[S]], tuple[S, list[str]]],
+    raw: Any,
+    shape: type[S],
+    key: str,
+    skipped: list[Skipped],
+) -> S | None:
     try:
-        record, faulty = decode(raw, shape)
+        record, faulty = read(raw, shape)
     except UnreadableError as error:
         skipped.append(Skipped(key, str(error)))
         return None

@@ -12,22 +12,26 @@ from afterword.model import Message, Tool, ToolKind, ToolResult, ToolStatus
 # Lower case, without underscores, a vendor's prefix or a version suffix.
 _NAMES: dict[ToolKind, str] = {
     "read": "read readfile readmanyfiles view viewimage notebookread",
-    "edit": """edit editfile searchreplace strreplace write writefile applypatch multiedit editnotebook reapply
-        notebookedit patch replace create createfile createdirectory replacestring replacestringinfile
-        multireplacestring multireplacestringinfile insertedit inserteditintofile strreplaceeditor""",
+    "edit": """edit editfile searchreplace strreplace write writefile applypatch multiedit editnotebook
+        editnotebookfile reapply notebookedit patch replace create createfile createdirectory replacestring
+        replacestringinfile multireplacestring multireplacestringinfile insertedit inserteditintofile
+        strreplaceeditor""",
     "delete": "delete deletefile",
-    "shell": """shell bash powershell runterminalcmd runterminalcommand runinterminal runshellcommand execcommand
-        shellcommand localshell exec await wait writestdin writeshellstdin bashoutput killshell killbash
-        readbash writebash stopbash getterminaloutput runtests runtask""",
+    "shell": """shell bash powershell runterminalcmd runterminalcommand runinterminal runshellcommand
+        execcommand shellcommand localshell exec await wait writestdin writeshellstdin bashoutput killshell
+        killbash readbash readpowershell writepowershell stoppowershell killterminal createandruntask
+        gettaskoutput writebash stopbash getterminaloutput runtests runtask""",
     "search": """grep rg ripgrep ripgreprawsearch grepsearch ripgrepsearch codebasesearch semanticsearch
-        semanticsearchfull searchfilecontent findtextinfiles searchcodebase codesearch""",
+        semanticsearchfull searchfilecontent findtextinfiles listcodeusages searchworkspacesymbols
+        searchcodebase codesearch""",
     "list": "glob ls list globfilesearch filesearch findfiles listdir listdirectory",
     "lint": "readlints geterrors lsp",
     "web": "websearch webfetch googlewebsearch fetchwebpage",
-    "subagent": "task subagent agent runsubagent spawnagent resumeagent followuptask listagents sendinput waitagent closeagent invokeagent",
+    "subagent": """task subagent agent runsubagent readagent writeagent searchsubagent spawnagent resumeagent
+        followuptask listagents sendinput waitagent closeagent invokeagent""",
     "plan": """todowrite todoread createplan updatecurrentstep switchmode updateplan writetodos managetodolist
-        enterplanmode exitplanmode taskcreate taskupdate tasklist taskget reportintent""",
-    "ask": "askquestion askuserquestion askuser question requestuserinput",
+        enterplanmode exitplanmode taskcreate taskupdate tasklist taskget reportintent updatetodo""",
+    "ask": "askquestion askquestions askuserquestion askuser question requestuserinput",
     "mcp": "getmcptools calldynamictool getdynamictools",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
