@@ -36,6 +36,7 @@ _EAGER_SECONDS = 0.015
 _SWEEP_SHARE = 0.0005
 _POLLS_PER_SWEEP = 2.5
 _RETRY_SECONDS = 2
+_LARGE_IMPORT = 2000
 _SAVING_SECONDS = 0.2
 
 Ending = Literal["stopped", "quiet", "upgraded"]
@@ -123,6 +124,9 @@ class _Daemon:
                 started = time.thread_time()
                 report = pipeline.run(depth, touched=touched)
                 self._note(report, depth)
+                if report.new_events > _LARGE_IMPORT:
+                    archive.connection.release_memory()
+                    _return_freed_memory()
                 if report.changed or depth > Depth.QUICK:
                     pusher.nudge()
                 if depth > Depth.QUICK:
@@ -188,6 +192,15 @@ class _Daemon:
             if problem not in self._problems:
                 _log.error("%s", problem)
         self._problems = problems
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps what an import freed, which would leave the daemon twice its size for good."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError):
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 def _settled_stamp(path: str) -> str:

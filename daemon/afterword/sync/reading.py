@@ -1,6 +1,7 @@
 """Reading and masking units, in worker processes when there are many."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
@@ -20,7 +21,8 @@ _PARALLEL_BYTES = 24_000_000
 _CHUNK_BYTES = 3_000_000
 # One process writes, and it cannot keep up with more.
 _MOST_WORKERS = 3
-_CHUNKS_AHEAD = 8
+_CHUNKS_AHEAD = 12
+_WORKER_NICENESS = 5
 
 
 class Outcome(msgspec.Struct):
@@ -47,7 +49,7 @@ def read_job(job: Job, masker: Masker) -> Outcome:
 def read_jobs(jobs: Sequence[Job], settings: Settings, masker: Masker) -> Generator[Outcome, None, None]:
     """In the order given."""
     workers = min(os.cpu_count() or 1, _MOST_WORKERS)
-    if len(jobs) < 2 * _CHUNKS_AHEAD or workers == 1 or sum(job.size for job in jobs) < _PARALLEL_BYTES:
+    if len(jobs) < _CHUNKS_AHEAD or workers == 1 or sum(job.size for job in jobs) < _PARALLEL_BYTES:
         for job in jobs:
             yield read_job(job, masker)
         return
@@ -57,8 +59,9 @@ def read_jobs(jobs: Sequence[Job], settings: Settings, masker: Masker) -> Genera
 
     decode = msgspec.msgpack.Decoder(list[Outcome]).decode
     ahead: deque[Future[bytes]] = deque()
-    # Not `fork`: the daemon has threads, and a child must not inherit SQLite's handles.
-    pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker, (settings,))
+    # Forking spares each worker its start-up, but is safe only on Linux and without threads.
+    method = "fork" if sys.platform == "linux" and threading.active_count() == 1 else "spawn"
+    pool = ProcessPoolExecutor(workers, get_context(method), _start_worker, (settings,))
     try:
         for chunk in _chunks(jobs):
             ahead.append(pool.submit(_read_chunk, chunk))
@@ -96,6 +99,9 @@ def _start_worker(settings: Settings) -> None:
 
     global _worker_masker
     _worker_masker = Masker(settings)
+    # The one writing process sets the pace, so it goes first when cores are short. So does the editor.
+    if hasattr(os, "nice"):
+        os.nice(_WORKER_NICENESS)
     # The parent decides when to stop, and a worker must not outlive a parent that was killed.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     parent = multiprocessing.parent_process()
