@@ -140,7 +140,7 @@ def read_appended(path: Path, mark: str, parser: P, header: Header, id_prefix: s
     log.stretch.after = place.last_ids
     resume.last_ids = [*place.last_ids, *log.messages][-_ANCHORS:] if resume.rereading else []
     resume.checked, resume.check = end, _check(path, end)
-    if from_top and not any(message.time for message in log.messages.values()):
+    if from_top and not log.time and not any(message.time for message in log.messages.values()):
         header.created = header.created or path.stat().st_mtime_ns // 1_000_000
     snapshot = Snapshot(header, [*log.messages.values()], replayed_ids=log.replayed_ids, id_prefix=id_prefix)
     reaches_other_files = id_prefix and log.stretch.shadow_from

@@ -23,6 +23,8 @@ class Lineage(msgspec.Struct):
     turns_are_timed: bool = False
     own_ordinal: int | None = None
     parent_has_file: bool = False
+    reverted: list[str] = []
+    """Where the thread's earlier files are to be shadowed from."""
 
     def meet(self, meta: Payload, log: Log, path: Path) -> None:
         """Only the first header names the file. Later ones are resumptions, or a parent's."""
@@ -33,7 +35,7 @@ class Lineage(msgspec.Struct):
             self.own_ordinal = meta.subagent_history_start_ordinal
             header.parent_id = _spawner(meta) or meta.forked_from_id
             if ids_in(path.name)[1]:
-                _revert(meta.history_base, log, path)
+                self.reverted = _reverted_from(meta.history_base, path)
             elif meta.history_base:
                 header.parent_id = header.parent_id or meta.history_base.thread_id
             else:
@@ -43,6 +45,11 @@ class Lineage(msgspec.Struct):
                 self.parent_has_file = find_rollout(path, source) is not None
         elif self.may_copy and meta.id != header.id:
             self.copying = True
+
+    def revert(self, log: Log) -> None:
+        """Waits for the file's first message, which tells the archive where the earlier files end."""
+        while self.reverted:
+            log.shadow(self.reverted.pop())
 
     def is_copy(self, line: Line, turn_id: str | None, pause: int, thread_id: str) -> bool:
         """A copy has new timestamps, but the ids of its turns still tell when they really began."""
@@ -65,15 +72,17 @@ def _spawner(meta: Payload) -> str | None:
     return meta.parent_thread_id
 
 
-def _revert(base: HistoryBase | None, log: Log, path: Path) -> None:
-    """Shadows what the thread's earlier files hold beyond the point that this one goes on from."""
-    earlier = find_rollout(path, base.thread_id) if base else None
-    if base is None or (earlier and ids_in(earlier.name)[0] != ids_in(path.name)[0]):
-        log.shadow()
-    elif earlier:
-        kept, offset = 0, 0
-        with open_lines(earlier) as file:
-            while offset < base.end_byte_offset and (raw := file.readline(LARGEST_RECORD)):
-                kept, offset = kept + raw.endswith(b"\n"), offset + len(raw)
-        for line in range(kept + 1, kept + 1 + _OPENING_LINES):
-            log.shadow(f"{id_prefix(earlier)}{line}")
+def _reverted_from(base: HistoryBase | None, path: Path) -> list[str]:
+    """The ids that the first message beyond the base may have. An empty one stands for the beginning."""
+    if base is None:
+        return [""]
+    earlier = find_rollout(path, base.thread_id)
+    if earlier is None:
+        return []
+    if ids_in(earlier.name)[0] != ids_in(path.name)[0]:
+        return [""]
+    kept, offset = 0, 0
+    with open_lines(earlier) as file:
+        while offset < base.end_byte_offset and (raw := file.readline(LARGEST_RECORD)):
+            kept, offset = kept + raw.endswith(b"\n"), offset + len(raw)
+    return [f"{id_prefix(earlier)}{kept + line}" for line in range(1, _OPENING_LINES + 1)]

@@ -1,5 +1,6 @@
 """The records of a rollout. Prompts come from the screen's events, and the rest from what the model saw."""
 
+from itertools import filterfalse
 from pathlib import Path
 
 from msgspec import field
@@ -9,7 +10,13 @@ from afterword.editors.appended import Log, Parser
 from afterword.editors.codex.calls import CALLS, RESULTS, Calls
 from afterword.editors.codex.lineage import Lineage
 from afterword.editors.codex.records import Line, Payload, Usages, has_image, holds_nothing_new, texts
-from afterword.editors.codex.user_text import folder_in, is_injected, looks_injected, split_typed
+from afterword.editors.codex.user_text import (
+    folder_in,
+    is_injected,
+    is_system_prompt,
+    looks_injected,
+    split_typed,
+)
 from afterword.editors.decoding import milliseconds
 from afterword.model import Kind, Message, Tokens
 
@@ -79,10 +86,10 @@ class Rollout(Parser):
         kind = item.type or ("message" if item.role else "")
         if kind == "message" and item.role == "user":
             self._user(item, log, has_events)
+        elif kind == "message" and item.role == "assistant":
+            self._say("reply", "\n\n".join(texts(item.content)), log)
         elif kind in ("message", "agent_message"):
-            self._say(
-                "reply" if item.role == "assistant" else "context", "\n\n".join(texts(item.content)), log
-            )
+            self._say("context", "\n\n".join(filterfalse(is_system_prompt, texts(item.content))), log)
         elif kind == "reasoning":
             self._say("thinking", "\n\n".join(texts(item.summary) or texts(item.content)), log)
         elif kind in CALLS:
@@ -160,6 +167,7 @@ class Rollout(Parser):
         log.header.model = self.model
         if message.kind in ("reply", "thinking", "tool"):
             message.model = self.model
+        self.lineage.revert(log)
         log.add(message)
         self.carrier, self.carried = message.source_id, Tokens()
 

@@ -14,6 +14,9 @@ _INJECTED = (
     "<goal_context>",
     "<codex_internal_context",
 )
+_SYSTEM_PROMPT = re.compile(
+    r"\s*<(?:(?:permissions |skills_|apps_|plugins_)instructions|app-context|collaboration_mode|multi_agent_mode)>"
+)
 _CODEX_TAG = re.compile(r"\s*<[a-z]+_[a-z_]+[ >]")
 _REQUEST = re.compile(r"^## My request for Codex:[ \t\r]*$", re.M)
 _FOLDER = re.compile(r"(?:<cwd>|Current working directory: )([^<\r\n]+)")
@@ -29,6 +32,11 @@ def looks_injected(text: str) -> bool:
     A prompt that begins with such a tag is then kept twice, and `<private>` counts only in the prompt.
     """
     return is_injected(text) or (bool(_CODEX_TAG.match(text)) and "<private" not in text.lower())
+
+
+def is_system_prompt(text: str) -> bool:
+    """Codex's standing orders to the model: pages that are the same in every thread, and would match any search."""
+    return bool(_SYSTEM_PROMPT.match(text))
 
 
 def split_typed(text: str) -> tuple[str, str]:
