@@ -12,6 +12,8 @@ from afterword.cli.output import counted, print_json, say, warn
 from afterword.cli.progress import progress_bar
 from afterword.errors import SettingsError
 from afterword.mongo.state import MirrorStatus, mirror_status
+from afterword.sync.jobs import Report
+from afterword.sync.upkeep import apply_settings
 
 
 def mongo_options(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +25,7 @@ def mongo(args: argparse.Namespace) -> int:
     with open_archive() as archive:
         if args.action == "push":
             _require_uri(archive)
+            apply_settings(archive, Report())
             if args.force:
                 with archive.writing():
                     outbox.enqueue_everything(archive)
@@ -75,12 +78,16 @@ def checked_status(archive: Archive) -> MirrorStatus:
 
 
 def describe_mirror(status: MirrorStatus) -> str:
+    deletions = (
+        f"{counted(status.pending_deletions, 'deletion')} pending." if status.pending_deletions else ""
+    )
     if status.state == "off":
-        return "MongoDB is off: no `mongo.uri` is set."
+        return f"MongoDB is off: no `mongo.uri` is set. {deletions}".strip()
     place = f"MongoDB ({status.server}, database {status.database})"
     if status.state == "ok":
         return f"{place} is up to date."
-    waiting = f"{counted(status.pending, 'conversation')} waiting in the archive."
+    unsent = counted(status.pending - status.pending_deletions, "conversation")
+    waiting = f"{unsent} waiting in the archive. {deletions}".strip()
     return f"{status.error} {waiting} {status.advice}" if status.error else f"{place}: {waiting}"
 
 

@@ -127,7 +127,7 @@ class _Daemon:
                 if report.new_events > _LARGE_IMPORT:
                     archive.connection.release_memory()
                     _return_freed_memory()
-                if report.changed or depth > Depth.QUICK:
+                if report.finished and (report.changed or depth > Depth.QUICK):
                     pusher.nudge()
                 if depth > Depth.QUICK:
                     cost = 0 if report.changed else time.thread_time() - started

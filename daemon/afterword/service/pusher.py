@@ -34,6 +34,8 @@ class Pusher:
             self._thread.join(_LEAVING_SECONDS)
 
     def _run(self) -> None:
+        # The first nudge comes once new masking rules have been applied to what is stored.
+        self._work.wait()
         while not self._stopping.is_set():
             try:
                 self._push_until_stopped()

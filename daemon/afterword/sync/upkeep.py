@@ -19,7 +19,7 @@ def stored_fingerprints(archive: Archive) -> list[str | None]:
     return [archive.state(topic) for topic in _TOPICS]
 
 
-def apply_settings(archive: Archive, report: Report, should_stop: Callable[[], bool]) -> bool:
+def apply_settings(archive: Archive, report: Report, should_stop: Callable[[], bool] = lambda: False) -> bool:
     """False when it was stopped part of the way; the next call goes on from there."""
     wanted = fingerprints(archive.settings)
     if stored_fingerprints(archive) != wanted:
