@@ -18,6 +18,12 @@ from afterword.workspaces import Exclusion
 # An import frees the write lock only for moments between batches, which SQLite's own back-off would miss.
 _BUSY_PAUSE_SECONDS = 0.001
 _BUSY_TRIES = 60_000
+_READER_PATIENCE_SECONDS = 2
+
+UNSWEPT = "unswept"
+"""In `state`: the serial of the first tombstone that the other stores have yet to be cleared of."""
+STALE_LOG = "stale_log"
+"""In `state` while the write-ahead log may hold text that was deleted."""
 
 # Every read goes through `visible`, so an exclusion holds from the moment it is saved.
 _VISIBLE = "CREATE TEMP VIEW visible AS SELECT * FROM conversations WHERE length > 0"
@@ -122,7 +128,28 @@ class Archive:
         """Deleted text lingers in the word index until its segments merge, and in the log until it is reset."""
         with self.writing():
             self.rows("INSERT INTO words (words) VALUES ('optimize')")
-        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+            self.rows("DELETE FROM vocabulary")
+            self.set_state(STALE_LOG, os.urandom(8).hex())
+        self.reset_log(_READER_PATIENCE_SECONDS)
+
+    def reset_log(self, patience_seconds: float = 0) -> bool:
+        """Finish `erase_remains`. False while a reader still sees the old text, which a later call then erases."""
+        deadline = time.monotonic() + patience_seconds
+        while occasion := self.state(STALE_LOG):
+            # A checkpoint that waits for a reader holds up every writer meanwhile.
+            self.connection.set_busy_handler(None)
+            try:
+                blocked = self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                self.connection.set_busy_handler(_wait_briefly)
+            if not blocked:
+                with self.writing():
+                    self.rows("DELETE FROM state WHERE name = ? AND value = ?", (STALE_LOG, occasion))
+            elif time.monotonic() >= deadline:
+                return False
+            else:
+                time.sleep(10 * _BUSY_PAUSE_SECONDS)
+        return True
 
     def _excluded(self, paths: Any, slug: Any) -> bool:
         return self.exclusion.covers(msgspec.json.decode(paths), slug)

@@ -7,7 +7,7 @@ from msgspec.structs import astuple, replace
 
 from afterword.archive.database import Archive
 from afterword.archive.entries import COLUMNS, WITH_DETAIL, WITHOUT_DETAIL, Entry
-from afterword.archive.event_ids import KIND_CODES, KIND_MASK, MOST_EVENTS, event_id
+from afterword.archive.event_ids import KIND_CODES, KIND_MASK, MOST_EVENTS, SAID_KINDS, event_id
 from afterword.archive.records import Record
 from afterword.errors import LimitError
 
@@ -124,6 +124,8 @@ class Edit:
         record = self.record
         if counter := _COUNTERS.get(entry.kind):
             setattr(record, counter, getattr(record, counter) + sign)
+        if entry.kind in SAID_KINDS:
+            record.said_length += sign * len(entry.text)
         if entry.tool_status in ("failed", "rejected"):
             record.failed_tools += sign
         if entry.input_tokens or entry.output_tokens:

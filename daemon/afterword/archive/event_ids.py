@@ -12,6 +12,8 @@ CONVERSATION_SHIFT = 24
 KIND_BITS = 3
 KIND_MASK = (1 << KIND_BITS) - 1
 KIND_CODES: dict[str, int] = {kind: code for code, kind in enumerate(get_args(Kind))}
+SAID_KINDS = ("prompt", "reply", "summary")
+"""What people and agents said, as against the bulk of tool calls, thinking and context."""
 TITLE_CODE = KIND_MASK
 MOST_EVENTS = (1 << (CONVERSATION_SHIFT - KIND_BITS)) - 1
 

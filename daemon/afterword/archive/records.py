@@ -3,6 +3,7 @@
 import msgspec
 
 from afterword.archive.database import Archive
+from afterword.errors import NotFoundError
 from afterword.model import UNCLASSIFIED
 
 
@@ -42,6 +43,8 @@ class Record(msgspec.Struct):
     output_tokens: int = 0
     cached_tokens: int = 0
     length: int = 0
+    said_length: int = 0
+    """Characters in its prompts, replies and summaries. Search weighs a word's count against it."""
     last_ordinal: int = 0
     revision: int = 0
 
@@ -51,7 +54,10 @@ _SAVE = f"INSERT OR REPLACE INTO conversations VALUES ({', '.join('?' * len(_COL
 
 
 def record_by_number(archive: Archive, number: int) -> Record:
-    return Record(*archive.rows("SELECT * FROM conversations WHERE number = ?", (number,))[0])
+    rows = archive.rows("SELECT * FROM conversations WHERE number = ?", (number,))
+    if not rows:
+        raise NotFoundError("That conversation is no longer in the archive.")
+    return Record(*rows[0])
 
 
 def find_record(archive: Archive, editor: str, conversation_id: str) -> Record | None:

@@ -4,6 +4,14 @@ import apsw
 
 from afterword.errors import ArchiveError
 
+WORD_INDEX = """
+CREATE VIRTUAL TABLE words USING fts5 (
+    text, content = '', contentless_delete = 1, tokenize = 'unicode61 remove_diacritics 2'
+);
+-- Fewer, larger segments: the import spends a third less time in the index.
+INSERT INTO words (words, rank) VALUES ('hashsize', 33554432), ('automerge', 16), ('crisismerge', 32);
+"""
+
 _CONVERSATIONS = """
 CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
@@ -49,6 +57,7 @@ CREATE TABLE conversations (
     output_tokens INTEGER NOT NULL,
     cached_tokens INTEGER NOT NULL,
     length INTEGER NOT NULL,
+    said_length INTEGER NOT NULL,
     last_ordinal INTEGER NOT NULL,
     revision INTEGER NOT NULL,
     UNIQUE (id, editor)
@@ -91,13 +100,12 @@ CREATE TABLE events (
     conversation INTEGER AS (id >> 24)
 );
 CREATE INDEX events_in_order ON events (conversation, seq);
+CREATE INDEX live_events ON events (conversation) WHERE richness = 0;
 CREATE INDEX events_by_source_id ON events (conversation, source_id);
 
-CREATE VIRTUAL TABLE words USING fts5 (
-    text, content = '', contentless_delete = 1, tokenize = 'unicode61 remove_diacritics 2'
-);
--- Fewer, larger segments: the import spends a third less time in the index.
-INSERT INTO words (words, rank) VALUES ('hashsize', 33554432), ('automerge', 16), ('crisismerge', 32);
+-- See vocabulary.py.
+CREATE TABLE vocabulary (id INTEGER PRIMARY KEY, words BLOB NOT NULL);
+INSERT INTO vocabulary (words) VALUES (x'');
 
 CREATE TABLE outbox (
     conversation INTEGER PRIMARY KEY,
@@ -110,6 +118,21 @@ CREATE TABLE removed_events (
     key TEXT NOT NULL,
     revision INTEGER NOT NULL,
     PRIMARY KEY (conversation, key)
+) WITHOUT ROWID;
+
+-- What was forgotten: see tombstones.py.
+CREATE TABLE tombstones (
+    serial INTEGER PRIMARY KEY AUTOINCREMENT,
+    editor TEXT NOT NULL,
+    id TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
+    UNIQUE (id, editor)
+);
+CREATE TABLE forgotten_messages (
+    origin TEXT NOT NULL,
+    source_id TEXT NOT NULL,
+    PRIMARY KEY (origin, source_id)
 ) WITHOUT ROWID;
 
 CREATE TABLE sources (
@@ -135,7 +158,7 @@ CREATE TABLE skipped (
 ) WITHOUT ROWID;
 """
 
-MIGRATIONS = [_CONVERSATIONS]
+MIGRATIONS = [_CONVERSATIONS + WORD_INDEX]
 
 
 def migrate(connection: apsw.Connection) -> None:

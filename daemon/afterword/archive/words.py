@@ -6,12 +6,14 @@ The name stays whole too: `github` must find `GitHub`.
 """
 
 import re
-from functools import lru_cache
-from typing import Any
+import threading
+from functools import cache, lru_cache
+from typing import Any, cast
+
+import apsw
 
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
-_UNSPACED_CHARACTER = re.compile(f"([{UNSPACED}])")
-_NAME_PART = re.compile(rb"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z0-9]+")
+_NAME_PART = rb"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z0-9]+"
 _LONGEST_NAME = 80
 # Each byte as its class, so that `bytes.find` can look for a change of case several times faster than `re`.
 _SHAPES = bytes(
@@ -19,14 +21,34 @@ _SHAPES = bytes(
     for byte in range(256)
 )
 # Screenshots arrive as base64. They are kept, but their noise would swamp the vocabulary.
-_ENCODED_RUN = re.compile(r"[A-Za-z0-9+/]{1000,}")
+_ENCODED_RUN = r"[A-Za-z0-9+/]{1000,}"
 _LONG_TEXT = 32_000
+# SQLite cuts a word short at 32,768 bytes, and folding its case can make it half as long again.
+_LONGEST_WORD_BYTES = 21_000
+PARTLY_INDEXED = "\ue000\uf8ff"
+"""A word added to any text of which the index lacks a part, so that a search for a substring still reads it."""
+
+
+class _Tokenisers(threading.local):
+    def __init__(self) -> None:
+        connection = apsw.Connection(":memory:")
+        self.plain = connection.fts5_tokenizer("unicode61", ["remove_diacritics", "2"])
+        self.stemming = connection.fts5_tokenizer("porter", ["ascii"])
+
+
+_tokenisers = cache(_Tokenisers)
 
 
 def indexable(text: str) -> bytes:
     if len(text) > _LONG_TEXT:
-        text = _ENCODED_RUN.sub(" ", text)
+        text = re.sub(_ENCODED_RUN, f" {PARTLY_INDEXED} ", text)
     data = spaced(text).encode()
+    if (
+        len(data) > _LONGEST_WORD_BYTES
+        and not text.isascii()
+        and max(map(len, data.split()), default=0) > _LONGEST_WORD_BYTES
+    ):
+        data += f" {PARTLY_INDEXED}".encode()
     shape = data.translate(_SHAPES) + b" "
     names: dict[bytes, None] = {}
     for hump in (b"aA", b"AAa"):
@@ -39,12 +61,31 @@ def indexable(text: str) -> bytes:
 
 
 def spaced(text: str) -> str:
-    return text if text.isascii() else " ".join(_UNSPACED_CHARACTER.split(text))
+    return text if text.isascii() else " ".join(_unspaced_character().split(text))
+
+
+def is_unspaced(character: str) -> bool:
+    return not character.isascii() and bool(_unspaced_character().match(character))
+
+
+@cache
+def _unspaced_character() -> re.Pattern[str]:
+    """It takes 3 ms to compile, which most commands need not spend."""
+    return re.compile(f"([{UNSPACED}])")
+
+
+def tokens_of(data: bytes, stemmed: bool = False) -> list[str]:
+    """The words as the index holds them: in lower case and without accents. Only such words can be `stemmed`."""
+    tokenise = _tokenisers().stemming if stemmed else _tokenisers().plain
+    return cast(
+        "list[str]",
+        tokenise(data, apsw.FTS5_TOKENIZE_QUERY, None, include_offsets=False, include_colocated=False),
+    )
 
 
 @lru_cache(maxsize=20_000)
 def name_parts(name: bytes) -> bytes:
-    return b" ".join(_NAME_PART.findall(name))
+    return b" ".join(re.findall(_NAME_PART, name))
 
 
 def values_of(value: Any) -> str:

@@ -13,6 +13,7 @@ from afterword.archive.live import with_hook
 from afterword.archive.places import Places
 from afterword.archive.records import Record, open_record, record_by_number, save_record
 from afterword.archive.vocabulary import extend_vocabulary
+from afterword.archive.tombstones import Gate, is_forgotten
 from afterword.archive.words import indexable
 from afterword.enrich.labels import Labeller
 from afterword.model import Header, HookCall, Richness
@@ -24,6 +25,7 @@ def writing(archive: Archive, labeller: Labeller, repeatable: bool = False) -> I
         writer = Writer(archive, labeller)
         yield writer
         writer.flush_words()
+        writer.gate.close()
 
 
 class Writer:
@@ -34,6 +36,7 @@ class Writer:
         self.changed: set[int] = set()
         self.new_events = 0
         self.pending_bytes = 0
+        self.gate = Gate(archive)
         self._labeller = labeller
         self._places = Places(archive)
         self._words: dict[int, bytes | None] = {}
@@ -54,9 +57,13 @@ class Writer:
 
     def store(self, capture: Capture) -> None:
         header, richness = capture.snapshot.header, capture.snapshot.richness
+        if not self.gate.admits(header, capture.is_promptless):
+            return
         edit = self._open(header)
         record = edit.record
         for child_id in set(header.child_ids) - {header.id}:
+            if is_forgotten(self.archive, header.editor, child_id):
+                continue
             child = Edit(self.archive, open_record(self.archive, header.editor, child_id))
             self._places.adopt(child.record, record)
             self.finish(child)
@@ -69,6 +76,8 @@ class Writer:
         self.finish(edit)
 
     def store_hook(self, call: HookCall, moment: int) -> None:
+        if not self.gate.admits(call.header, lambda: not call.prompt):
+            return
         edit = self._open(call.header)
         if (call.prompt or call.reply or call.tokens) and not self._places.excludes(edit.record):
             _describe(edit.record, call.header, Richness.HOOK)
