@@ -119,6 +119,7 @@ class Amendment(Struct):
     source_id: str
     result: ToolResult | None = None
     tokens: Tokens | None = None
+    text: str | None = None
 
 
 class Stretch(Struct):
@@ -161,6 +162,9 @@ class HookCall(Struct):
     prompt: str = ""
     reply: str = ""
     tokens: Tokens = Tokens()
+    opens_turn: bool = False
+    """The agent is about to work. Only for an editor that also says when it has finished."""
+    ends_turn: bool = False
 
 
 class Skipped(Struct, frozen=True):

@@ -135,6 +135,8 @@ CREATE TABLE forgotten_messages (
     PRIMARY KEY (origin, source_id)
 ) WITHOUT ROWID;
 
+CREATE TABLE open_turns (conversation INTEGER PRIMARY KEY, began INTEGER NOT NULL);
+
 CREATE TABLE sources (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,

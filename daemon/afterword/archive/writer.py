@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from afterword.archive import outbox
+from afterword.archive import open_turns, outbox
 from afterword.archive.captures import TAIL_LENGTH, Capture, fold
 from afterword.archive.database import Archive
 from afterword.archive.edits import Edit
@@ -79,6 +79,7 @@ class Writer:
         if not self.gate.admits(call.header, lambda: not call.prompt):
             return
         edit = self._open(call.header)
+        open_turns.note_hook(self.archive, edit.record.number, call, moment)
         if (call.prompt or call.reply or call.tokens) and not self._places.excludes(edit.record):
             _describe(edit.record, call.header, Richness.HOOK)
             stored = edit.load(edit.record.length - TAIL_LENGTH)

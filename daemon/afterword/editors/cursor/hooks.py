@@ -59,4 +59,6 @@ def parse_hook(payload: Mapping[str, Any]) -> HookCall | None:
         prompt=(call.prompt or "") if call.hook_event_name == "beforeSubmitPrompt" else "",
         reply=(call.text or "") if call.hook_event_name == "afterAgentResponse" else "",
         tokens=Tokens(count(call.input_tokens), count(call.output_tokens), count(call.cache_read_tokens)),
+        opens_turn=call.hook_event_name == "beforeSubmitPrompt",
+        ends_turn=call.hook_event_name == "stop",
     )
