@@ -14,7 +14,7 @@ import msgspec
 import xxhash
 
 from afterword.editors.decoding import S, UnreadableError, decode_or_skip, loads
-from afterword.editors.folders import stamp_of
+from afterword.editors.folders import size_in, stamp_of
 from afterword.editors.interface import Reading
 from afterword.editors.uris import path_of
 from afterword.errors import describe
@@ -198,13 +198,9 @@ def _is_whole(raw: bytes) -> bool:
 
 
 def _is_continuation(path: Path, place: _Place[P], stamp: str, saved_stamp: str) -> bool:
-    size = path.stat().st_size
-    if path.suffix != ".zst":
-        # Written to, yet no longer: whatever changed, it was not an append.
-        rewritten = saved_stamp and stamp.rstrip("?") != saved_stamp.rstrip("?") and size == place.checked
-        if size < place.checked or rewritten:
-            return False
-    return _check(path, place.checked) == place.check
+    # Written to, yet no longer: whatever changed, it was not an append.
+    rewritten = stamp.rstrip("?") != saved_stamp.rstrip("?") and size_in(stamp) == size_in(saved_stamp)
+    return not rewritten and _check(path, place.checked) == place.check
 
 
 def _check(path: Path, length: int) -> str:

@@ -60,10 +60,14 @@ def has_changed(stamp: str, known: str) -> bool:
     return stamp != known or "?" in known
 
 
+def size_in(stamp: str) -> int:
+    return sum(int(part.split(".")[1], 16) for part in stamp.split("+") if part)
+
+
 def changed_files(stamps: Mapping[str, str], marks: Mapping[str, str], depth: Depth) -> dict[str, int]:
     """For units whose mark begins with their file's stamp: those to read, with their sizes."""
     return {
-        unit: sum(int(part.split(".")[1], 16) for part in stamp.split("+"))
+        unit: size_in(stamp)
         for unit, stamp in stamps.items()
         if stamp and (depth is Depth.EVERYTHING or has_changed(stamp, marks.get(unit, "").partition("|")[0]))
     }

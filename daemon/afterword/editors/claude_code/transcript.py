@@ -22,6 +22,9 @@ _BOOKKEEPING = {
     "permission-mode", "pr-link", "agent-name", "agent-color", "agent-setting", "bridge-session", "tag",
     "worktree-state", "attribution-snapshot", "content-replacement",
 }  # fmt: skip
+_BLOCK_TYPES = {
+    "text", "thinking", "redacted_thinking", "tool_use", "server_tool_use", "tool_result", "image", "document",
+}  # fmt: skip
 _SESSION_ID = re.compile(rb'"sessionId"\s*:\s*"([^"\\]+)"')
 _UUID = re.compile(rb'"uuid"\s*:\s*"([^"]+)"')
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,9})")
@@ -142,6 +145,9 @@ class _Transcript(Parser):
         if not self._enter(record, log, path):
             return
         name = record.uuid or f"line{log.line}"
+        for block in record.message.blocks if record.message else ():
+            if block.type not in _BLOCK_TYPES:
+                log.unknown(block.type)
         if record.type == "user" and record.message:
             self._user(name, record, record.message.blocks, log, path)
         elif record.type == "assistant" and record.message:

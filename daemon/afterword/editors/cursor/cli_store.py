@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from afterword.editors.cursor.bubbles import model_name
-from afterword.editors.cursor.model_messages import Part, assistant_messages, is_call, parts_of, user_message
+from afterword.editors.cursor.model_messages import (
+    Part,
+    assistant_messages,
+    is_call,
+    parts_of,
+    unknown_parts,
+    user_message,
+)
 from afterword.editors.decoding import Shape, decode_or_skip, milliseconds, text_of
 from afterword.editors.sqlite import read_only, table_names
 from afterword.editors.tools import readable
@@ -155,6 +162,7 @@ def _messages(
         repeats[name] += 1
         source_id = f"{name[:10]}.{repeats[name]}"
         parts, options = parts_of(blob.content), _cursor_options(blob.provider_options)
+        skipped += unknown_parts(parts, name)
         found: list[Message] = []
         if blob.role == "user" and options.get("isSummary"):
             found = [Message(source_id, "summary", "\n".join(part.text for part in parts))]

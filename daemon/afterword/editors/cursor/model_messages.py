@@ -6,7 +6,7 @@ from typing import Any
 
 from afterword.editors.decoding import Shape, embedded, milliseconds
 from afterword.editors.tools import tool_message
-from afterword.model import Kind, Message
+from afterword.model import Kind, Message, Skipped
 
 # Cursor's own wrappers are in snake_case, unlike the HTML that people paste.
 _LEADING_BLOCK = re.compile(
@@ -16,6 +16,9 @@ _TIMESTAMP = re.compile(
     r"<timestamp>\w+, (\w{3})\w* (\d+), (\d{4}),? (\d+):(\d\d)\s?([AP]M)? \(UTC(?:([+-])(\d+)(?::(\d\d))?)?\)"
 )
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_PART_TYPES = {
+    "text", "reasoning", "thinking", "redacted-reasoning", "image", "file", "tool_use", "tool-call", "tool-result",
+}  # fmt: skip
 _HIDDEN = "[REDACTED]"
 
 
@@ -35,6 +38,11 @@ class Part(Shape):
 
 def parts_of(content: list[Part] | str) -> list[Part]:
     return [Part("text", content)] if isinstance(content, str) else content
+
+
+def unknown_parts(parts: list[Part], key: str) -> list[Skipped]:
+    kinds = {part.type for part in parts} - _PART_TYPES
+    return [Skipped(key, "kept without content of a kind Afterword does not know")] if kinds else []
 
 
 def user_message(source_id: str, parts: list[Part], from_parent_agent: bool) -> Message | None:

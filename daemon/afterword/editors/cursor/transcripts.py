@@ -6,7 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from afterword.editors.cursor.model_messages import Part, assistant_messages, parts_of, user_message
+from afterword.editors.cursor.model_messages import (
+    Part,
+    assistant_messages,
+    parts_of,
+    unknown_parts,
+    user_message,
+)
 from afterword.editors.decoding import Shape, decode_or_skip, text_of
 from afterword.editors.tools import readable, tool_message
 from afterword.model import Header, Message, Richness, Skipped, Snapshot
@@ -57,6 +63,7 @@ def _json_messages(text: str, from_parent_agent: bool, skipped: list[Skipped]) -
         if line is None:
             continue
         parts = parts_of(line.message.content) if line.message else []
+        skipped += unknown_parts(parts, f"line {number}")
         if line.role == "user" and line.message:
             yield from filter(None, [user_message(f"line{position}", parts, from_parent_agent)])
         elif line.role == "assistant" and line.message:
