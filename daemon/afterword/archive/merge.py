@@ -17,8 +17,8 @@ from afterword.archive.twins import (
     are_near,
     holds_less,
     is_later_version,
+    is_reply_in,
     is_same_turn,
-    same_words,
     split_turns,
     stored_twin,
 )
@@ -177,7 +177,7 @@ class _Merge:
                 and live not in matched
             ):
                 for new in reversed(self._incoming):
-                    if new.kind == "reply" and new not in self._twin_of and same_words(new.text, live.text):
+                    if new.kind == "reply" and new not in self._twin_of and is_reply_in(new.text, live.text):
                         self._twin_of[new] = live
                         break
 

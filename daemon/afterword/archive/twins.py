@@ -82,6 +82,11 @@ def same_words(one: str, other: str) -> bool:
     return _NOT_PLAIN.sub("", one) == _NOT_PLAIN.sub("", other)
 
 
+def is_reply_in(stored_text: str, live_text: str) -> bool:
+    """Some hooks send all the prose of the turn run together, which then ends with the reply."""
+    return same_words(stored_text, live_text) or _squashed(live_text).endswith(_squashed(stored_text))
+
+
 def stored_twin(live_text: str, turn: Turn) -> Entry | None:
     """The stored form of a hook's reply, which is the last prose of its turn."""
     prose = [entry for entry in turn if entry.kind == "reply" and entry.surface != "shadowed"]
@@ -98,7 +103,8 @@ def stored_twin(live_text: str, turn: Turn) -> Entry | None:
     if any(entry.kind == "tool" for entry in turn[turn.index(last) :]):
         return None
     garbled = _GARBLED.search(live_text) and same_words(live_text, last.text)
-    return last if garbled or live.startswith(stored) or _alike(live, stored) else None
+    held = live.startswith(stored) or live.endswith(stored)
+    return last if garbled or held or _alike(live, stored) else None
 
 
 def is_same_turn(one: Turn, other: Turn) -> bool:
@@ -121,7 +127,9 @@ def is_same_turn(one: Turn, other: Turn) -> bool:
 
 def align(poor: Turn, rich: Turn) -> list[tuple[Entry, Entry]]:
     """Pair the replies and calls of one turn: by text where it agrees, then by order."""
-    pairs, free = [], [entry for entry in rich if entry.surface != "shadowed"]
+    # A store that was migrated keeps its ids, and both copies may hold the same shadowed history.
+    named = {entry.source_id for entry in poor}
+    pairs, free = [], [entry for entry in rich if entry.surface != "shadowed" or entry.source_id in named]
     unpaired = []
     for entry in poor:
         if entry.richness == Richness.HOOK:

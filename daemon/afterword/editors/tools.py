@@ -28,9 +28,11 @@ _NAMES: dict[ToolKind, str] = {
     "lint": "readlints geterrors lsp",
     "web": "websearch webfetch googlewebsearch fetchwebpage",
     "subagent": """task subagent agent runsubagent readagent writeagent searchsubagent spawnagent resumeagent
-        followuptask listagents sendinput waitagent closeagent invokeagent""",
+        followuptask listagents sendinput waitagent closeagent invokeagent
+        delegatetoagent codebaseinvestigator generalist""",
     "plan": """todowrite todoread createplan updatecurrentstep switchmode updateplan writetodos managetodolist
-        enterplanmode exitplanmode taskcreate taskupdate tasklist taskget reportintent updatetodo""",
+        planenter planexit enterplanmode exitplanmode taskcreate taskupdate tasklist
+        taskget reportintent updatetodo""",
     "ask": "askquestion askquestions askuserquestion askuser question requestuserinput",
     "mcp": "getmcptools calldynamictool getdynamictools",
 }

@@ -68,7 +68,7 @@ def is_absolute(path: str) -> bool:
 
 def storage_folders(storage: Path) -> list[str]:
     """The folders that one `workspaceStorage/<id>` stands for."""
-    described = _read_object(storage / "workspace.json")
+    described = read_object(storage / "workspace.json")
     if folder := path_of(described.get("folder")):
         return [folder]
     return multi_root_folders(path_of(described.get("workspace")))
@@ -78,7 +78,7 @@ def multi_root_folders(workspace_file: str) -> list[str]:
     if not workspace_file:
         return []
     parent = os.path.dirname(workspace_file)
-    listed = _read_object(Path(workspace_file)).get("folders")
+    listed = read_object(Path(workspace_file)).get("folders")
     folders = [
         path_of(item.get("uri") or os.path.normpath(os.path.join(parent, str(item.get("path", "")))))
         for item in (listed if isinstance(listed, list) else [])
@@ -87,7 +87,7 @@ def multi_root_folders(workspace_file: str) -> list[str]:
     return folders or [parent or workspace_file]
 
 
-def _read_object(path: Path) -> dict[str, Any]:
+def read_object(path: Path) -> dict[str, Any]:
     """These files allow comments and trailing commas."""
     try:
         text = _JSON_COMMENT.sub(r"\1", text_of(path.read_bytes()))

@@ -14,6 +14,8 @@ def masked_snapshot(snapshot: Snapshot, masker: Masker) -> Capture:
     for amendment in snapshot.stretch.amendments if snapshot.stretch else ():
         if amendment.result and amendment.result.output:
             amendment.result.output = masker.text(amendment.result.output)
+        if amendment.text:
+            amendment.text = masker.prompt(amendment.text)
     messages, snapshot.messages = snapshot.messages, []
     files = dict.fromkeys([*header.files, *(path for message in messages for path in message.files)])
     return Capture(snapshot, [Entry.of(message, snapshot.richness) for message in messages], [*files])
