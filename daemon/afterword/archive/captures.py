@@ -83,6 +83,7 @@ def _amended(old: Entry, amendment: Amendment) -> Entry:
     if message.tool and (result := amendment.result):
         message.tool.finish(result)
     message.tokens = amendment.tokens or message.tokens
+    message.text = amendment.text or message.text
     new = Entry.of(message, old.richness)
     return old if (new.digest, new.tokens) == (old.digest, old.tokens) else take_over(new, old)
 
