@@ -47,7 +47,10 @@ def status(args: argparse.Namespace) -> int:
     if skipped:
         say(f"Skipped   {counted(skipped, 'record')}; `afterword doctor` says why")
     say()
-    rows = [(source.editor, source.kind, _state(source), source.path) for source in sources]
+    found = {source.editor for source in sources if source.found}
+    absent = {source.editor: source for source in reversed(sources) if source.editor not in found}
+    shown = [source for source in sources if source.found or absent.get(source.editor) is source]
+    rows = [(source.editor, source.kind, _state(source), source.path) for source in shown]
     print_table(["Editor", "Store", "State", "Path"], rows, flexible=["Path"])
     for source in sources:
         if source.error:
