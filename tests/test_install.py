@@ -182,7 +182,7 @@ def test_a_moved_home_replaces_our_entries_and_their_duplicates(user, home, hook
     moved = Home.locate()
     install(moved)
     assert json.loads(hooks_json.read_text())["hooks"]["stop"] == [{"command": "说 done"}, our_entry(moved)]
-    assert problems(home) == ["Cursor hooks"]
+    assert problems(home) == ["Cursor hooks", "Cursor MCP server"]
     uninstall(moved)
     assert hooks_json.read_text() == OTHERS
 
@@ -229,9 +229,9 @@ def test_a_refused_file_is_untouched_and_the_rest_is_done(
     calls = fake_manager("systemctl")
     hooks_json.write_bytes(content)
     hooks_json.chmod(mode)
-    before = files(hooks_json.parent)
-    assert setup.install(Namespace(json=False, dry_run=False, no_service=False)) == 1
-    assert files(hooks_json.parent) == before
+    before, servers = files(hooks_json.parent), hooks_json.with_name("mcp.json")
+    assert setup.install(Namespace(json=False, dry_run=False, no_service=False, rule=None)) == 1
+    assert files(hooks_json.parent) == before | {servers: files(hooks_json.parent)[servers]}
     message, _, by_hand = capsys.readouterr().err.partition("\n")
     assert str(hooks_json) in message
     assert json.loads(by_hand)["hooks"]["stop"] == [our_entry(home)]
@@ -253,7 +253,7 @@ def test_a_dry_run_lists_the_same_steps_and_changes_nothing(user, home, hooks_js
 def test_the_mongo_uri_is_written_nowhere(user, home, fake_manager, monkeypatch, capsys):
     fake_manager("systemctl")
     monkeypatch.setenv("AFTERWORD_MONGO_URI", "mongodb://me:hunter2@127.0.0.1")
-    assert setup.install(Namespace(json=True, dry_run=False, no_service=False)) == 0
+    assert setup.install(Namespace(json=True, dry_run=False, no_service=False, rule=None)) == 0
     output = capsys.readouterr().out
     assert str(home.settings) in json.loads(output)["next_steps"][-1]
     assert "hunter2" not in output + repr(files(user))
@@ -365,8 +365,10 @@ GAPS = st.sampled_from(["", " ", "\n  ", "\r\n", " /* , ] */ ", ' // "a", \n'])
 VALUES = st.sampled_from([1, None, "a, //b]", [], {"k": [1, {}]}])
 
 
-@given(st.lists(st.tuples(GAPS, VALUES, GAPS)), GAPS, st.data())
-def test_an_edit_changes_one_item_and_keeps_every_comment(items, last_gap, data):
+@given(st.lists(st.tuples(GAPS, VALUES, GAPS)), GAPS, st.booleans(), st.data())
+def test_an_edit_changes_one_item_and_keeps_every_comment(items, last_gap, trailing_comma, data):
+    trailing_comma = trailing_comma and bool(items)
+    last_gap = "," * trailing_comma + last_gap
     text = (
         "[" + ",".join(before + json.dumps(value) + after for before, value, after in items) + last_gap + "]"
     )
@@ -376,5 +378,5 @@ def test_an_edit_changes_one_item_and_keeps_every_comment(items, last_gap, data)
         index = data.draw(st.integers(0, len(items) - 1))
         edits[json_edits.remove(text, (index,))] = values[:index] + values[index + 1 :]
     for edited, expected in edits.items():
-        assert json_edits.parse(edited) == expected
+        assert json_edits.parse(edited, trailing_comma) == expected
         assert (edited.count("/*"), edited.count("// ")) == (text.count("/*"), text.count("// "))

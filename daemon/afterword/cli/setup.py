@@ -1,6 +1,8 @@
 """`afterword install` and `afterword uninstall`."""
 
 import argparse
+import os
+from pathlib import Path
 
 import msgspec
 
@@ -21,17 +23,38 @@ _DONE = {
 }
 
 
-def install_options(parser: argparse.ArgumentParser) -> None:
+def uninstall_options(parser: argparse.ArgumentParser) -> None:
     add_flag(parser, "--dry-run", "say what would change, and change nothing")
     add_flag(parser, "--no-service", "leave the background service alone")
 
 
-uninstall_options = install_options
+def install_options(parser: argparse.ArgumentParser) -> None:
+    uninstall_options(parser)
+    parser.add_argument(
+        "--rule",
+        nargs="?",
+        const=True,
+        type=existing_folder,
+        metavar="FOLDER",
+        help="also add the rule that tells agents when to search: to this project, else to your own rules",
+    )
+
+
+def existing_folder(text: str) -> Path:
+    if not text or not os.path.isdir(path := os.path.abspath(os.path.expanduser(text))):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a folder")
+    return Path(path)
 
 
 def install(args: argparse.Namespace) -> int:
     home = Home.locate()
-    changes = installation.install(home, dry_run=args.dry_run, service=not args.no_service)
+    changes = installation.install(
+        home,
+        dry_run=args.dry_run,
+        service=not args.no_service,
+        rule=bool(args.rule),
+        project=None if args.rule is True else args.rule,
+    )
     return _report(changes, home, args.json)
 
 

@@ -88,6 +88,24 @@ class HookFile(Struct):
     """What only the user can do before the hooks work."""
 
 
+class McpFile(Struct):
+    """A JSON or TOML file in which an editor lists MCP servers by name."""
+
+    path: Path
+    table: Sequence[str]
+    """The keys that lead to that list."""
+    entry: Callable[[list[str], dict[str, str]], dict[str, Any]]
+    """Builds the entry that runs a command with these variables."""
+    trailing_commas: bool = False
+
+
+class RuleFile(Struct):
+    """A Markdown file that an editor hands its agent at the start of every conversation."""
+
+    path: Path
+    front_matter: str = ""
+
+
 class Editor(Protocol):
     name: str
     title: str
@@ -98,6 +116,11 @@ class Editor(Protocol):
         """Everywhere it may keep conversations, present or not, in the order to read them."""
 
     def hook_files(self) -> list[HookFile]: ...
+
+    def mcp_files(self) -> list[McpFile]: ...
+
+    def rule_file(self, project: Path | None) -> RuleFile | None:
+        """In that project or, without one, among the user's own rules, if those are kept in files."""
 
     def parse_hook(self, payload: Mapping[str, Any]) -> HookCall | None:
         """None when the payload is not this editor's."""

@@ -47,14 +47,22 @@ class Changes(Struct):
     def note(self, action: Action, subject: str, target: object) -> None:
         self.steps.append(Step(action, subject, str(target)))
 
-    def write(self, subject: str, path: Path, content: bytes, mode: int | None = None) -> None:
+    def edit(self, subject: str, path: Path, found: str, edited: str, advice: str) -> None:
+        """For a file that others write too: it is replaced only while it still reads as `found`."""
+        if path.exists() and edited != found:
+            require_writable(path, advice)
+        self.write(subject, path, edited.encode(), expected=found.encode())
+
+    def write(
+        self, subject: str, path: Path, content: bytes, mode: int | None = None, expected: bytes | None = None
+    ) -> None:
         """Without `mode`, a file keeps its permissions and a new one is for its owner alone."""
         exists = path.exists()
         if exists and path.read_bytes() == content and mode in (None, permissions(path)):
             self.note("keep", subject, path)
             return
         if not self.dry_run:
-            _replace_file(path, content, mode or (permissions(path) if exists else 0o600))
+            _replace_file(path, content, mode or (permissions(path) if exists else 0o600), expected)
         self.note("update" if exists else "create", subject, path)
 
     def remove(self, subject: str, path: Path) -> None:
@@ -63,12 +71,34 @@ class Changes(Struct):
                 path.unlink()
             self.note("remove", subject, path)
 
+    def remove_content(self, subject: str, path: Path) -> None:
+        """A link is the user's, even to a file that we made."""
+        self.remove(subject, Path(os.path.realpath(path)) if path.is_symlink() else path)
+
+
+def read_text(path: Path, advice: str) -> str:
+    """With its line ends as they are. A missing file is empty."""
+    try:
+        return path.read_bytes().decode()
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise InstallError(f"Cannot read {path}: {error.strerror}.", advice) from error
+    except UnicodeDecodeError as error:
+        raise InstallError(f"{path} is not UTF-8 text.", advice) from error
+
+
+def require_writable(path: Path, advice: str) -> None:
+    # Renaming over a read-only file would succeed, against its owner's wish.
+    if not permissions(path) & 0o200 or not os.access(path, os.W_OK):
+        raise InstallError(f"{path} is read-only.", advice)
+
 
 def permissions(path: Path) -> int:
     return stat.S_IMODE(path.stat().st_mode)
 
 
-def _replace_file(path: Path, content: bytes, mode: int) -> None:
+def _replace_file(path: Path, content: bytes, mode: int, expected: bytes | None) -> None:
     # Replacing the target, not the link, keeps a dotfiles repository connected.
     target = Path(os.path.realpath(path))
     try:
@@ -80,6 +110,10 @@ def _replace_file(path: Path, content: bytes, mode: int) -> None:
                 file.flush()
                 os.fsync(file.fileno())
             draft.chmod(mode)
+            if expected is not None and target.exists() and target.read_bytes() != expected:
+                raise InstallError(
+                    f"Another program changed {path} meanwhile, so it was left alone.", "Run this again."
+                )
             draft.replace(target)
     except OSError as error:
         raise InstallError(

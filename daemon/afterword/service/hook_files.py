@@ -1,7 +1,6 @@
 """Our entries in an editor's hook file. Everything else in that file stays as it was found."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 from afterword.editors.interface import HookFile
 from afterword.errors import InstallError
 from afterword.service import json_edits
-from afterword.service.changes import Changes, permissions
+from afterword.service.changes import Changes, permissions, read_text, require_writable
 from afterword.service.json_edits import Location
 from afterword.service.launcher import is_our_hook
 
@@ -23,7 +22,7 @@ def register(hook_file: HookFile, command: str, subject: str, changes: Changes) 
     found = _read(path, hook_file.events, advice)
     merged = _with_ours(found, hook_file, command)
     if path.exists() and merged != found:
-        _require_writable(path, advice)
+        require_writable(path, advice)
         if not _our_commands(found):
             changes.write("backup", _backup_path(path), found.encode(), permissions(path))
     changes.write(subject, path, merged.encode())
@@ -38,7 +37,7 @@ def unregister(hook_file: HookFile, subject: str, changes: Changes) -> None:
     commands = _our_commands(found)
     if not commands:
         return
-    _require_writable(path, advice)
+    require_writable(path, advice)
     original = None
     with suppress(InstallError):
         original = _read(backup, hook_file.events, advice) if backup.exists() else None
@@ -47,7 +46,7 @@ def unregister(hook_file: HookFile, subject: str, changes: Changes) -> None:
     if original is not None and _with_ours(original, hook_file, command) == found:
         changes.write(subject, path, original.encode())
     elif original is None and _document(rest) == hook_file.defaults and not json_edits.has_comments(rest):
-        changes.remove(subject, Path(os.path.realpath(path)) if path.is_symlink() else path)
+        changes.remove_content(subject, path)
     else:
         changes.write(subject, path, rest.encode())
     changes.remove("backup", backup)
@@ -65,15 +64,9 @@ def _backup_path(path: Path) -> Path:
 
 
 def _read(path: Path, events: Sequence[str], advice: str) -> str:
+    text = read_text(path, advice)
     try:
-        text = path.read_bytes().decode()
         document = _document(text)
-    except FileNotFoundError:
-        return ""
-    except OSError as error:
-        raise InstallError(f"Cannot read {path}: {error.strerror}.", advice) from error
-    except UnicodeDecodeError as error:
-        raise InstallError(f"{path} is not UTF-8 text.", advice) from error
     except (ValueError, RecursionError) as error:
         raise InstallError(f"{path} is not valid JSON: {error}.", advice) from error
     if not isinstance(document, dict) or not isinstance(document.get("hooks", {}), dict):
@@ -82,12 +75,6 @@ def _read(path: Path, events: Sequence[str], advice: str) -> str:
         if not isinstance(items, list) and event in events:
             raise InstallError(f"{path}: `hooks.{event}` is not a list.", advice)
     return text
-
-
-def _require_writable(path: Path, advice: str) -> None:
-    # Renaming over a read-only file would succeed, against its owner's wish.
-    if not permissions(path) & 0o200 or not os.access(path, os.W_OK):
-        raise InstallError(f"{path} is read-only.", advice)
 
 
 def _document(text: str) -> Any:
@@ -119,8 +106,7 @@ def _handler(location: Location) -> Location:
 
 
 def _with_ours(text: str, hook_file: HookFile, command: str) -> str:
-    if json_edits.is_blank(text):
-        text += "{}\n" if not text.lstrip("\ufeff") or text.endswith("\n") else "\n{}\n"
+    text = json_edits.with_object(text)
     for key, value in {**hook_file.defaults, "hooks": {}}.items():
         if key not in _document(text):
             text = json_edits.append(text, (), value, key)

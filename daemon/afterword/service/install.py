@@ -2,11 +2,13 @@
 
 import os
 import sys
+from pathlib import Path
 
 from afterword.editors import EDITORS
 from afterword.editors.interface import Editor
 from afterword.home import Home
-from afterword.service import hook_files
+from afterword.service import hook_files, mcp_files, rule_files
+from afterword.service.additions import Additions
 from afterword.service.changes import Changes
 from afterword.service.hook_entry import START_MARKS
 from afterword.service.instance import running_daemon, stop_daemon
@@ -19,7 +21,15 @@ _WITHOUT_SERVICE = (
 )
 
 
-def install(home: Home, *, dry_run: bool = False, service: bool = True) -> Changes:
+def install(
+    home: Home,
+    *,
+    dry_run: bool = False,
+    service: bool = True,
+    rule: bool = False,
+    project: Path | None = None,
+) -> Changes:
+    """The rule goes into `project` if there is one, else among the user's own."""
     changes = Changes(dry_run)
     launcher = Launcher.of_this_process(home)
     with changes.attempt("hook script"):
@@ -31,12 +41,22 @@ def install(home: Home, *, dry_run: bool = False, service: bool = True) -> Chang
     if changes.failures:
         # Every later step would point at what is missing.
         return changes
-    for editor in editors_to_hook():
+    editors = editors_to_hook()
+    for editor in editors:
         for hook_file in editor.hook_files():
             with changes.attempt(subject := f"{editor.title} hooks"):
                 hook_files.register(hook_file, launcher.hook_command(home), subject, changes)
                 if hook_file.next_step:
                     changes.next_steps.append(hook_file.next_step)
+    additions = Additions.recorded(home)
+    for editor in editors:
+        for mcp_file in editor.mcp_files():
+            with changes.attempt(subject := f"{editor.title} MCP server"):
+                mcp_files.register(mcp_file, editor.name, launcher, subject, changes, additions)
+    if rule:
+        rule_files.add(editors, project, changes, additions)
+    with changes.attempt("record of additions"):
+        additions.save(home, changes)
     if service:
         with changes.attempt("service"):
             _install_service(launcher, changes)
@@ -46,7 +66,16 @@ def install(home: Home, *, dry_run: bool = False, service: bool = True) -> Chang
 
 def uninstall(home: Home, *, dry_run: bool = False, service: bool = True) -> Changes:
     changes = Changes(dry_run)
-    # The hooks go first, or one of them could start another daemon.
+    additions = Additions.recorded(home)
+    rule_files.remove_all(changes, additions)
+    # In the reverse of their order at install, because one file may hold both the server and the hooks.
+    for editor in EDITORS:
+        for mcp_file in editor.mcp_files():
+            with changes.attempt(subject := f"{editor.title} MCP server"):
+                mcp_files.unregister(mcp_file, subject, changes, additions)
+    with changes.attempt("record of additions"):
+        additions.save(home, changes)
+    # The hooks go before the daemon, or one of them could start another.
     for editor in EDITORS:
         for hook_file in editor.hook_files():
             with changes.attempt(subject := f"{editor.title} hooks"):
@@ -73,6 +102,9 @@ def editors_to_hook() -> list[Editor]:
 
 def _is_found(editor: Editor) -> bool:
     folders = [hook_file.path.parent for hook_file in editor.hook_files()]
+    folders += [
+        file.path if file.path.parent == Path.home() else file.path.parent for file in editor.mcp_files()
+    ]
     return any(map(os.path.exists, [*folders, *(source.path for source in editor.sources([]))]))
 
 

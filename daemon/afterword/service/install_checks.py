@@ -3,13 +3,15 @@
 import os
 import sys
 
-from afterword.editors.interface import HookFile
+from afterword.editors.interface import Editor, HookFile, McpFile
 from afterword.errors import InstallError
 from afterword.home import Home
+from afterword.service.additions import Additions
 from afterword.service.findings import Finding
 from afterword.service.hook_files import missing_events
 from afterword.service.install import editors_to_hook
 from afterword.service.launcher import Launcher, script_path
+from afterword.service.mcp_files import is_registered
 from afterword.service.service_managers import service_manager
 
 _INSTALL = "Run `afterword install`."
@@ -19,11 +21,15 @@ def installation_findings(home: Home) -> list[Finding]:
     launcher = Launcher.recorded(home)
     if launcher is None:
         return [Finding(False, "Hooks", f"Not installed for {home.data_folder}.", _INSTALL)]
+    editors = editors_to_hook()
     findings = [
         _check_hooks(f"{editor.title} hooks", hook_file, launcher.hook_command(home))
-        for editor in editors_to_hook()
+        for editor in editors
         for hook_file in editor.hook_files()
     ]
+    findings += [_check_server(editor, file, launcher) for editor in editors for file in editor.mcp_files()]
+    rules = [path for path in Additions.recorded(home).rules if os.path.exists(path)]
+    findings += [Finding(True, "Rule", f"Added to {path}.") for path in rules]
     if sys.platform != "win32":
         findings.append(_check_script(home, launcher))
     findings.append(_check_program(launcher))
@@ -42,6 +48,16 @@ def _check_hooks(subject: str, hook_file: HookFile, command: str) -> Finding:
     if missing:
         return Finding(False, subject, f"{hook_file.path} lacks {', '.join(missing)}.", _INSTALL)
     return Finding(True, subject, f"Registered in {hook_file.path}.")
+
+
+def _check_server(editor: Editor, mcp_file: McpFile, launcher: Launcher) -> Finding:
+    subject = f"{editor.title} MCP server"
+    try:
+        if not is_registered(mcp_file, editor.name, launcher):
+            return Finding(False, subject, f"{mcp_file.path} lacks this installation's entry.", _INSTALL)
+    except InstallError as error:
+        return Finding(False, subject, error.message, error.advice)
+    return Finding(True, subject, f"Registered in {mcp_file.path}.")
 
 
 def _check_script(home: Home, launcher: Launcher) -> Finding:

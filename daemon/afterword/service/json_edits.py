@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 Location = Sequence[str | int]
 """The keys and indexes that lead to a value."""
 
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_STRING_OR_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
+_TRAILING_COMMA = re.compile(rf"({_STRING}|[\[{{]\s*,)|,(?=\s*[\]}}])", re.DOTALL)
 _PUNCTUATION = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
@@ -21,12 +23,19 @@ class _Span(NamedTuple):
     end: int
 
 
-def parse(text: str) -> Any:
-    return json.loads(_without_comments(text))
+def parse(text: str, trailing_commas: bool = False) -> Any:
+    return json.loads(_bare(text) if trailing_commas else _without_comments(text))
 
 
 def is_blank(text: str) -> bool:
     return not _without_comments(text).strip()
+
+
+def with_object(text: str) -> str:
+    """A blank document gets an empty object."""
+    if not is_blank(text):
+        return text
+    return text + ("{}\n" if not text.lstrip("\ufeff") or text.endswith("\n") else "\n{}\n")
 
 
 def has_comments(text: str) -> bool:
@@ -34,13 +43,13 @@ def has_comments(text: str) -> bool:
 
 
 def replace(text: str, location: Location, value: object) -> str:
-    span = _find(_without_comments(text), location)
+    span = _find(_bare(text), location)
     return text[: span.value_start] + json.dumps(value, ensure_ascii=False) + text[span.end :]
 
 
 def append(text: str, location: Location, value: object, key: str | None = None) -> str:
     """Add a last item to a list or, with `key`, a last member to an object, laid out like its neighbours."""
-    bare = _without_comments(text)
+    bare = _bare(text)
     container = _find(bare, location)
     siblings = _children(bare, container)
     closer = container.end - 1
@@ -62,17 +71,19 @@ def append(text: str, location: Location, value: object, key: str | None = None)
     if not siblings:
         return text[:position] + addition + text[position:]
     last = siblings[-1].end
+    if "," in _without_comments(text[last:closer]):
+        return f"{text[:position]}{addition},{text[position:]}"
     return f"{text[:last]},{text[last:position]}{addition}{text[position:]}"
 
 
 def remove(text: str, location: Location) -> str:
-    bare = _without_comments(text)
+    bare = _bare(text)
     container = _find(bare, location[:-1])
     siblings = _children(bare, container)
     span = _find(bare, location)
     before, after = text[: span.start], text[span.end :]
-    if span != siblings[-1]:
-        comma = bare.index(",", span.end)
+    if "," in (following := _without_comments(text[span.end : container.end])):
+        comma = span.end + following.index(",")
         after = text[span.end : comma] + text[comma + 1 :]
     elif len(siblings) > 1:
         comma = bare.rindex(",", 0, span.start)
@@ -88,9 +99,16 @@ def remove(text: str, location: Location) -> str:
 
 def _without_comments(text: str) -> str:
     """The same text with spaces for its comments and byte order mark, so that positions still agree."""
-    return _STRING_OR_COMMENT.sub(
-        lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), re.sub("^\ufeff", " ", text)
-    )
+    text = " " + text[1:] if text.startswith("\ufeff") else text
+    return _STRING_OR_COMMENT.sub(lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)
+
+
+def _bare(text: str) -> str:
+    """Strict JSON, with every value in its place."""
+    uncommented = _without_comments(text)
+    if not re.search(r",\s*[\]}]", uncommented):
+        return uncommented
+    return _TRAILING_COMMA.sub(lambda found: found[1] or " ", uncommented)
 
 
 def _find(bare: str, location: Location) -> _Span:

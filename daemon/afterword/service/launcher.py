@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 import sysconfig
+from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
 import msgspec
@@ -46,6 +47,11 @@ class Launcher(msgspec.Struct, frozen=True):
             return f'"{Path(self.program).as_posix()}" hook'
         # Not `sh script`: dash exits with 2 when the script is missing, and that blocks the user's prompt.
         return shlex.quote(str(script_path(home)))
+
+    def server_environment(self, present: Mapping[str, str]) -> dict[str, str]:
+        """For an MCP entry, which cannot unset a variable. Python takes an empty one as unset."""
+        added = {name: value for name, value in present.items() if name not in _folder_variables()}
+        return dict.fromkeys(_HOSTILE_VARIABLES, "") | added | self.environment
 
     def hook_script(self, home: Home) -> bytes:
         # Whatever the editor's own environment says, the daemon must use the folders that the hook spools to.

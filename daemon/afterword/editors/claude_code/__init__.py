@@ -7,7 +7,8 @@ from typing import Any
 
 from afterword.editors.file_source import FileSource
 from afterword.editors.folders import moved_folder
-from afterword.editors.interface import HookFile, Reading, Source
+from afterword.editors.interface import HookFile, McpFile, Reading, RuleFile, Source
+from afterword.editors.server_entries import server_entry
 from afterword.editors.stop_hooks import nested_entry, stop_call, text_at
 from afterword.model import HookCall
 
@@ -38,6 +39,13 @@ class ClaudeCode:
 
     def hook_files(self) -> list[HookFile]:
         return [HookFile(_root() / "settings.json", ["Stop"], nested_entry(timeout=5))]
+
+    def mcp_files(self) -> list[McpFile]:
+        folder = moved_folder("CLAUDE_CONFIG_DIR") or Path.home()
+        return [McpFile(folder / ".claude.json", ["mcpServers"], server_entry(type="stdio"))]
+
+    def rule_file(self, project: Path | None) -> RuleFile | None:
+        return RuleFile((project / ".claude" if project else _root()) / "rules" / "afterword.md")
 
     def parse_hook(self, payload: Mapping[str, Any]) -> HookCall | None:
         """Other editors run Claude Code's hooks too, with payloads much like its own. They are asked first."""

@@ -8,7 +8,8 @@ from typing import Any
 from afterword.editors.codex.files import ARCHIVED, INDEX, SESSIONS, ids_in, is_rollout
 from afterword.editors.file_source import FileSource
 from afterword.editors.folders import moved_folder, stamp_of
-from afterword.editors.interface import Depth, Hints, HookFile, Reading, Source, Survey
+from afterword.editors.interface import Depth, Hints, HookFile, McpFile, Reading, RuleFile, Source, Survey
+from afterword.editors.server_entries import server_entry
 from afterword.editors.stop_hooks import nested_entry, stop_call, text_at
 from afterword.model import HookCall
 
@@ -69,6 +70,12 @@ class Codex:
 
     def hook_files(self) -> list[HookFile]:
         return [HookFile(_root() / "hooks.json", ["Stop"], nested_entry(timeout=5), next_step=_TRUST_STEP)]
+
+    def mcp_files(self) -> list[McpFile]:
+        return [McpFile(_root() / "config.toml", ["mcp_servers"], server_entry())]
+
+    def rule_file(self, project: Path | None) -> RuleFile | None:
+        return RuleFile((project or _root()) / "AGENTS.md")
 
     def parse_hook(self, payload: Mapping[str, Any]) -> HookCall | None:
         """Its payload is Claude Code's but for the transcript's name, or a `turn_id` where it has none."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from afterword.editors.cursor import locations
 from afterword.editors.cursor.sources import CliChats, EditorStore, Transcripts
-from afterword.editors.interface import HookFile, Source
+from afterword.editors.interface import HookFile, McpFile, RuleFile, Source
 from afterword.model import HookCall
 
 
@@ -35,6 +35,16 @@ class Cursor:
         from afterword.editors.cursor.hooks import hook_files
 
         return hook_files()
+
+    def mcp_files(self) -> list[McpFile]:
+        from afterword.editors.cursor.agent_files import mcp_files
+
+        return mcp_files()
+
+    def rule_file(self, project: Path | None) -> RuleFile | None:
+        from afterword.editors.cursor.agent_files import rule_file
+
+        return rule_file(project)
 
     def parse_hook(self, payload: Mapping[str, Any]) -> HookCall | None:
         from afterword.editors.cursor.hooks import parse_hook

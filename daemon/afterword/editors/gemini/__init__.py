@@ -6,7 +6,8 @@ from typing import Any
 
 from afterword.editors.file_source import FileSource
 from afterword.editors.folders import moved_folder
-from afterword.editors.interface import HookFile, Reading, Source
+from afterword.editors.interface import HookFile, McpFile, Reading, RuleFile, Source
+from afterword.editors.server_entries import server_entry
 from afterword.editors.stop_hooks import nested_entry, stop_call, text_at
 from afterword.model import HookCall
 
@@ -51,6 +52,12 @@ class Gemini:
 
     def hook_files(self) -> list[HookFile]:
         return [HookFile(_root() / "settings.json", ["AfterAgent"], nested_entry(_HOOK_MILLISECONDS))]
+
+    def mcp_files(self) -> list[McpFile]:
+        return [McpFile(_root() / "settings.json", ["mcpServers"], server_entry())]
+
+    def rule_file(self, project: Path | None) -> RuleFile | None:
+        return RuleFile((project or _root()) / "GEMINI.md")
 
     def parse_hook(self, payload: Mapping[str, Any]) -> HookCall | None:
         """It shares some events' names with other editors. Then only the transcript's place tells."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from afterword.editors.folders import children, moved_folder
-from afterword.editors.interface import HookFile, Source
+from afterword.editors.interface import HookFile, McpFile, RuleFile, Source
 from afterword.editors.opencode.sources import Database, Storage
 from afterword.model import HookCall
 
@@ -32,6 +32,16 @@ class OpenCode:
 
     def hook_files(self) -> list[HookFile]:
         return []
+
+    def mcp_files(self) -> list[McpFile]:
+        from afterword.editors.opencode.agent_files import mcp_files
+
+        return mcp_files()
+
+    def rule_file(self, project: Path | None) -> RuleFile | None:
+        from afterword.editors.opencode.agent_files import rule_file
+
+        return rule_file(project)
 
     def parse_hook(self, payload: Mapping[str, Any]) -> HookCall | None:
         return None

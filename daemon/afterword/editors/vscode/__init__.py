@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from afterword.editors.folders import app_data_folders, moved_folder
-from afterword.editors.interface import HookFile, Source
+from afterword.editors.interface import HookFile, McpFile, RuleFile, Source
+from afterword.editors.server_entries import server_entry
 from afterword.editors.stop_hooks import stop_call, text_at
 from afterword.editors.vscode.sources import ChatSessions, EventLogs
 from afterword.model import HookCall
@@ -47,6 +48,20 @@ class VSCode:
             )
             for home in dict.fromkeys(homes)
         ]
+
+    def mcp_files(self) -> list[McpFile]:
+        # No `${workspaceFolder}`: where VS Code cannot resolve it, the server does not start. It sends roots.
+        older = [
+            McpFile(folder / "mcp.json", ["servers"], server_entry(type="stdio"), trailing_commas=True)
+            for folder in dict.fromkeys(_user_folders())
+            if folder.is_dir()
+        ]
+        newer = server_entry(type="stdio", tools=["*"])
+        return [*older, McpFile(_copilot_home() / "mcp-config.json", ["mcpServers"], newer)]
+
+    def rule_file(self, project: Path | None) -> RuleFile | None:
+        folder = project / ".github" if project else _copilot_home()
+        return RuleFile(folder / "instructions" / "afterword.instructions.md", '---\napplyTo: "**"\n---\n')
 
     def parse_hook(self, payload: Mapping[str, Any]) -> HookCall | None:
         """Both engines can also run Claude Code's hooks, so only the payload tells who is calling."""
