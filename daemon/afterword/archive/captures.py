@@ -8,6 +8,7 @@ from afterword.archive.edits import Edit
 from afterword.archive.entries import Entry
 from afterword.archive.merge import merge, take_over
 from afterword.archive.records import find_record
+from afterword.archive.tombstones import forgotten_ids, is_forgotten
 from afterword.model import Amendment, Snapshot, Stretch
 
 TAIL_LENGTH = 2000
@@ -20,6 +21,10 @@ class Capture(msgspec.Struct):
     snapshot: Snapshot
     entries: list[Entry]
     files: list[str]
+
+    def is_promptless(self) -> bool:
+        prompts = {entry.source_id for entry in self.entries if entry.kind == "prompt"}
+        return bool(self.entries) and prompts <= set(self.snapshot.replayed_ids)
 
 
 def fold(edit: Edit, capture: Capture, stale: bool) -> None:
@@ -89,10 +94,11 @@ def _amended(old: Entry, amendment: Amendment) -> Entry:
 
 
 def _copied_ids(edit: Edit, capture: Capture) -> set[str]:
-    """A fork's copy of its parent's history is kept only when the archive has no other."""
+    """A fork's copy of its parent's history is kept only when the archive has no other, and never had."""
     record, snapshot = edit.record, capture.snapshot
     parent = find_record(edit.archive, record.editor, record.parent_id) if record.parent_id else None
-    copied = set(snapshot.replayed_ids) if parent and parent.length else set()
+    held = parent.length if parent else is_forgotten(edit.archive, record.editor, record.parent_id)
+    copied = set(snapshot.replayed_ids) if held else set()
     record.origin = record.origin or snapshot.header.origin
     if record.origin:
         # Some forks name no parent: they only begin with the same message, id and all.
@@ -102,6 +108,7 @@ def _copied_ids(edit: Edit, capture: Capture) -> set[str]:
             if shared - copied and not record.length:
                 record.parent_id = snapshot.header.parent_id or name
             copied |= shared
+        copied |= forgotten_ids(edit.archive, record.origin)
     # What was stored as this conversation's own stays its own.
     return copied - _positions(edit, copied).keys() if copied else copied
 

@@ -1,6 +1,7 @@
 """Conversations and events, as the rest of Afterword sees them. Excluded ones do not exist here."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from typing import Any
 
 import msgspec
@@ -15,11 +16,12 @@ _CONVERSATIONS = """
 SELECT visible.*, places.workspace, places.identity,
        (SELECT json_group_array(path) FROM files WHERE conversation = number)
 FROM visible LEFT JOIN places ON places.id = place"""
-_EVENTS_AT_ONCE = 500
+_CHUNK_BYTES = 2 << 20
+_ROW_BYTES = 2000
 
 
 def find_number(
-    archive: Archive, id_or_prefix: str, among: str = "true", bindings: Sequence[Any] = ()
+    archive: Archive, id_or_prefix: str, among: str = "true", bindings: Sequence[Any] = (), source: str = "visible"
 ) -> int:
     """An id, a unique prefix of one, or `editor:id` when two editors share an id. `among` is a condition."""
     wanted = id_or_prefix.strip()
@@ -29,7 +31,7 @@ def find_number(
         "?1 != '' AND lower(substr(id, 1, length(?1))) = lower(?1)",
     ):
         rows = archive.rows(
-            f"SELECT number, editor || ':' || id FROM visible WHERE {condition} AND {among} LIMIT 4",
+            f"SELECT number, editor || ':' || id FROM {source} WHERE {condition} AND {among} LIMIT 4",
             (wanted, *bindings),
         )
         if len(rows) == 1:
@@ -57,19 +59,30 @@ def read_conversation(archive: Archive, number: int) -> Conversation:
     return found[number]
 
 
-def read_events(archive: Archive, number: int, first_seq: int = 0, changed_after: int = 0) -> Iterator[Event]:
-    """In order, a few hundred at a time. Use it inside `Archive.reading` for one consistent view."""
-    while rows := archive.rows(
-        f"SELECT {WITH_DETAIL} FROM events WHERE conversation = ? AND seq >= ? AND revision > ?"
-        f" ORDER BY seq LIMIT {_EVENTS_AT_ONCE}",
-        (number, first_seq, changed_after),
-    ):
-        for row in rows:
-            event = Entry(*row).to_event()
-            yield event
-        if len(rows) < _EVENTS_AT_ONCE:
+def read_events(
+    archive: Archive, number: int, first_seq: int = 0, changed_after: int = 0, condition: str = "true"
+) -> Iterator[Event]:
+    """In order, a few megabytes at a time, with no transaction open in between.
+
+    Use it inside `Archive.reading` for one consistent view.
+    """
+    query = (
+        f"SELECT {WITH_DETAIL} FROM events"
+        f" WHERE conversation = ? AND seq >= ? AND revision > ? AND {condition} ORDER BY seq"
+    )
+    while True:
+        entries, size = [], 0
+        with archive.reading(), closing(archive.connection.cursor()) as cursor:
+            for row in cursor.execute(query, (number, first_seq, changed_after)):
+                entry = Entry(*row)
+                entries.append(entry)
+                size += _ROW_BYTES + len(entry.text) + len(entry.detail or b"")
+                if size >= _CHUNK_BYTES:
+                    break
+        yield from map(Entry.to_event, entries)
+        if size < _CHUNK_BYTES:
             return
-        first_seq = event.seq + 1
+        first_seq = entries[-1].seq + 1
 
 
 def _conversation(record: Record, workspace: str | None, identity: str | None, files: str) -> Conversation:

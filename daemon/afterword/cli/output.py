@@ -2,22 +2,17 @@
 
 import io
 import os
-import re
 import sys
 from datetime import datetime
 
-import msgspec
+from afterword.printable import harmless as harmless
+from afterword.printable import json_text
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "cyan": "36", "match": "1;33"}
 
 
 def print_json(data: object) -> None:
-    import json
-
-    plain = msgspec.to_builtins(data, builtin_types=(datetime,), enc_hook=str)
-    text = json.dumps(plain, ensure_ascii=False, default=datetime.isoformat, separators=(",", ":"))
-    encoded = _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode(errors="replace")
+    encoded = json_text(data).encode(errors="replace")
     sys.stdout.flush()
     sys.stdout.buffer.write(encoded + b"\n")
 
@@ -28,10 +23,6 @@ def say(text: str = "") -> None:
 
 def warn(text: str) -> None:
     print(harmless(text), file=sys.stderr)
-
-
-def harmless(text: str) -> str:
-    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,18 +1,13 @@
 """The outbox's entries with what they stand for, read in short transactions and in bounded memory."""
 
 from collections.abc import Iterator
-from contextlib import closing
 
 import msgspec
 
 from afterword.archive import outbox, reads
 from afterword.archive.database import Archive
-from afterword.archive.entries import WITH_DETAIL, Entry
 from afterword.archive.records import Record, record_by_number
 from afterword.model import Conversation, Corrections, Event
-
-_CHUNK_BYTES = 2 << 20
-_ROW_BYTES = 500
 
 
 class Change(msgspec.Struct):
@@ -55,21 +50,5 @@ def changed_events(archive: Archive, change: Change, condition: str = "true") ->
 
     That needs no snapshot: an event that changes or moves meanwhile gets a later revision and goes next time.
     """
-    query = (
-        f"SELECT {WITH_DETAIL} FROM events"
-        f" WHERE conversation = ? AND seq >= ? AND revision > ? AND {condition} ORDER BY seq"
-    )
     first_seq = change.pending.first_seq if change.since else 0
-    while True:
-        entries, size = [], 0
-        with archive.reading(), closing(archive.connection.cursor()) as cursor:
-            for row in cursor.execute(query, (change.pending.number, first_seq, change.since)):
-                entry = Entry(*row)
-                entries.append(entry)
-                size += _ROW_BYTES + len(entry.text) + len(entry.detail or b"")
-                if size >= _CHUNK_BYTES:
-                    break
-        yield from map(Entry.to_event, entries)
-        if size < _CHUNK_BYTES:
-            return
-        first_seq = entries[-1].seq + 1
+    return reads.read_events(archive, change.pending.number, first_seq, change.since, condition)

@@ -8,6 +8,7 @@ import pymongo
 
 from afterword.archive import outbox, progress
 from afterword.archive.database import Archive
+from afterword.archive.tombstones import is_forgotten
 from afterword.model import Skipped
 from afterword.mongo.changes import read_changes
 from afterword.mongo.layout import Layout
@@ -42,13 +43,21 @@ class Drain:
 
     def run(self) -> None:
         self._on_progress(0, self._total)
+        self._delete_forgotten()
         with ThreadPoolExecutor(1, "mongodb") as sender:
             self._fill(sender)
             self._collect()
+        # Again, for what was forgotten while its last batch was on the way.
+        self._delete_forgotten()
         if stale := read_ledger(self._archive).stale_projects:
             self._layout.recount(stale)
             with self._archive.writing():
                 update_ledger(self._archive, stale_projects=set())
+
+    def _delete_forgotten(self) -> None:
+        for serial in self._layout.delete_forgotten(read_ledger(self._archive).deleted_through):
+            with self._archive.writing():
+                update_ledger(self._archive, deleted_through=serial)
 
     def _fill(self, sender: ThreadPoolExecutor) -> None:
         last_number = 0
@@ -61,6 +70,8 @@ class Drain:
                 with self._archive.writing():
                     update_ledger(self._archive, stale_projects=noted | stale)
             for change in changes:
+                if is_forgotten(self._archive, change.record.editor, change.record.id):
+                    continue
                 for write in self._layout.writes(change):
                     if self._batch.size >= self._batch_limit:
                         self._dispatch(sender)
@@ -115,7 +126,8 @@ class Drain:
                         "DELETE FROM skipped WHERE (origin, unit, key) = (?, ?, ?)", (ORIGIN, unit, key)
                     )
                 for each in faulty:
-                    progress.add_skipped(archive, ORIGIN, each.unit, [Skipped(each.key, str(each.fault))])
+                    if not is_forgotten(archive, *each.unit.split(":", 1)):
+                        progress.add_skipped(archive, ORIGIN, each.unit, [Skipped(each.key, str(each.fault))])
                 for pending in batch.finished:
                     outbox.acknowledge(archive, pending)
                     self._layout.acknowledged(pending)

@@ -8,6 +8,8 @@ from pymongo import DeleteMany
 from pymongo.database import Database
 
 from afterword.archive.database import Archive
+from afterword.archive.records import Record
+from afterword.archive.tombstones import Tombstone
 from afterword.mongo.changes import Change, changed_events
 from afterword.mongo.connection import Document
 from afterword.mongo.documents import conversation_document, event_document
@@ -40,20 +42,20 @@ class English(Layout):
         return {"_id": f"{self._user}/{_escape(project)}"}
 
     def survey(self, changes: list[Change]) -> tuple[list[Change], set[str]]:
-        among = {"$in": [self._id_of(change) for change in changes]}
+        among = {"$in": [self._id_of(change.record) for change in changes]}
         found = self.database[self.names.conversations].find({"_id": among}, ["project"])
         stored = {document["_id"]: document.get("project") or self.names.unclassified for document in found}
         self._split_messages = set(self.database[_PARTS].distinct("message", {"conversation": among}))
         stale = set()
         for change in changes:
-            before, after = stored.get(self._id_of(change)), change.conversation.project
+            before, after = stored.get(self._id_of(change.record)), change.conversation.project
             change.on_server = before is not None
             if before != after:
                 stale |= {before or after, after}
         return changes, stale
 
     def writes(self, change: Change) -> Iterator[Put | Edit]:
-        conversation, revision = self._id_of(change), change.pending.revision
+        conversation, revision = self._id_of(change.record), change.pending.revision
         messages, unit, new = self.names.messages, change.unit, not change.on_server
         for key in change.removed_keys:
             identity = {"_id": f"{conversation}/{_escape(key)}", "conversation": conversation}
@@ -80,8 +82,19 @@ class English(Layout):
             self.names.conversations, unit, "conversation", identity, document, False, revision, arrival
         )
 
-    def _id_of(self, change: Change) -> str:
-        return f"{self._user}/{_escape(change.record.editor)}/{_escape(change.record.id)}"
+    def documents_of(self, buried: list[Tombstone]) -> dict[str, Document]:
+        among = {"$in": [self._id_of(one) for one in buried]}
+        return {
+            _PARTS: {"conversation": among},
+            self.names.messages: {
+                "conversation_id": {"$in": [one.id for one in buried]},
+                "conversation": among,
+            },
+            self.names.conversations: {"_id": among},
+        }
+
+    def _id_of(self, conversation: Record | Tombstone) -> str:
+        return f"{self._user}/{_escape(conversation.editor)}/{_escape(conversation.id)}"
 
     def _trim_parts(self, message: Document, revision: int, keep: int) -> Iterator[Edit]:
         if message["_id"] in self._split_messages:

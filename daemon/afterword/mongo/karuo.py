@@ -10,6 +10,7 @@ from pymongo.database import Database
 
 from afterword.archive.database import Archive
 from afterword.archive.outbox import Pending
+from afterword.archive.tombstones import Tombstone
 from afterword.mongo import karuo_labels
 from afterword.mongo.changes import Change, changed_events, read_changes
 from afterword.mongo.connection import Document
@@ -60,6 +61,9 @@ class Karuo(Layout):
         for change in changes:
             change.on_server = change.record.id in theirs
         return changes, stale
+
+    def documents_of(self, buried: list[Tombstone]) -> dict[str, Document]:
+        return {name: {_ID: {"$in": [one.id for one in buried]}} for name in self.write_order}
 
     def acknowledged(self, sent: Pending) -> None:
         karuo_labels.note_sent(self.archive, sent.number)

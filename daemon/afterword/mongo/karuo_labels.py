@@ -4,13 +4,17 @@ The archive remembers the labels that may be on the server by our doing: those l
 those being sent. Anything else found there was set by hand.
 """
 
+from contextlib import suppress
+
 import msgspec
 
 from afterword.archive.corrections import correct
 from afterword.archive.database import Archive
+from afterword.errors import NotFoundError
 from afterword.model import UNCLASSIFIED, Conversation
 from afterword.mongo.changes import Change
 from afterword.mongo.connection import Document
+from afterword.mongo.state import labels_note
 
 NO_PROJECT = "未分类"
 
@@ -86,7 +90,8 @@ def _take(archive: Archive, change: Change, theirs: Labels) -> bool:
     remove = _in_english(certain - {*theirs.tags} - (expected_projects if project else set()))
     if not (project or add or remove):
         return False
-    correct(archive, change.pending.number, project=project, add=add, remove=remove)
+    with suppress(NotFoundError):
+        correct(archive, change.pending.number, project=project, add=add, remove=remove)
     return True
 
 
@@ -95,8 +100,10 @@ def _in_english(tags: set[str]) -> list[str]:
 
 
 def _remembered(archive: Archive, number: int) -> list[Labels]:
-    return msgspec.json.decode(archive.state(f"mongo.labels.{number}") or "[]", type=list[Labels])
+    return msgspec.json.decode(archive.state(labels_note(number)) or "[]", type=list[Labels])
 
 
 def _remember(archive: Archive, number: int, labels: list[Labels]) -> None:
-    archive.set_state(f"mongo.labels.{number}", msgspec.json.encode(labels).decode())
+    """Not for a conversation that was forgotten during the push."""
+    if archive.value("SELECT 1 FROM conversations WHERE number = ?", (number,)):
+        archive.set_state(labels_note(number), msgspec.json.encode(labels).decode())

@@ -5,16 +5,22 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import ClassVar, NamedTuple
 
-from pymongo import UpdateOne
+import pymongo
+from pymongo import DeleteOne, UpdateOne
 from pymongo.database import Database
 
 from afterword.archive.database import Archive
 from afterword.archive.outbox import Pending
+from afterword.archive.tombstones import Tombstone, list_tombstones
 from afterword.model import UNCLASSIFIED
 from afterword.mongo.changes import Change
 from afterword.mongo.connection import Document
 from afterword.mongo.indexes import Index
-from afterword.mongo.writes import Edit, Put
+from afterword.mongo.writes import Edit, Put, durably
+
+_DELETIONS_AT_ONCE = 50
+# Deleting long conversations takes much longer than one write, above all under a text index.
+_TIMEOUTS_TO_DELETE = 12
 
 
 class Names(NamedTuple):
@@ -49,6 +55,10 @@ class Layout(ABC):
     def writes(self, change: Change) -> Iterator[Put | Edit]:
         """For a change of the latest survey."""
 
+    @abstractmethod
+    def documents_of(self, buried: list[Tombstone]) -> dict[str, Document]:
+        """By collection, the filter that finds everything of these conversations."""
+
     def acknowledged(self, sent: Pending) -> None:  # noqa: B027
         """Called in the transaction that drops it from the outbox."""
 
@@ -63,12 +73,39 @@ class Layout(ABC):
 
     def recount(self, projects: set[str]) -> None:
         """Count on the server, which also holds what other machines sent. An emptied project stays, at 0."""
-        names, rows = self.names, []
-        for project in projects:
-            spellings = [project, "", None] if project == names.unclassified else [project]
-            members = self.scope | {names.project: {"$in": spellings}}
-            count = self.database[names.conversations].count_documents(members)
-            values = {names.name: project, names.total: count, names.updated: datetime.now(UTC)}
-            rows.append(UpdateOne(self.row_identity(project), {"$set": self.scope | values}, upsert=True))
+        if rows := [self._row(project, self._count(project, {})) for project in projects]:
+            self.database[self.names.projects].bulk_write(rows, ordered=False)
+
+    def delete_forgotten(self, after_serial: int) -> Iterator[int]:
+        """Yields the serial of the last tombstone acted on, as it rises."""
+        while buried := list_tombstones(self.archive, after_serial, _DELETIONS_AT_ONCE):
+            self._delete(self.documents_of(buried))
+            after_serial = buried[-1].serial
+            yield after_serial
+
+    def _delete(self, filters: dict[str, Document]) -> None:
+        """The roll-up goes first: should this be cut short, the conversations still say which rows to mend."""
+        names, leaving = self.names, filters[self.names.conversations]
+        found = self.database[names.conversations].find(leaving, [names.project])
+        named = (document.get(names.project) or names.unclassified for document in found)
+        rows: list[UpdateOne | DeleteOne] = []
+        for project in {name for name in named if isinstance(name, str)}:
+            count = self._count(project, {"$nor": [leaving]})
+            # A project's name can itself be what the user wants gone.
+            rows.append(self._row(project, count) if count else DeleteOne(self.row_identity(project)))
         if rows:
             self.database[names.projects].bulk_write(rows, ordered=False)
+        with pymongo.timeout(_TIMEOUTS_TO_DELETE * self.archive.settings.mongo.timeout_seconds):
+            for name in self.write_order:
+                durably(self.database[name]).delete_many(filters[name])
+
+    def _count(self, project: str, condition: Document) -> int:
+        names = self.names
+        spellings = [project, "", None] if project == names.unclassified else [project]
+        members = self.scope | {names.project: {"$in": spellings}} | condition
+        return self.database[names.conversations].count_documents(members)
+
+    def _row(self, project: str, count: int) -> UpdateOne:
+        names = self.names
+        values = {names.name: project, names.total: count, names.updated: datetime.now(UTC)}
+        return UpdateOne(self.row_identity(project), {"$set": self.scope | values}, upsert=count > 0)

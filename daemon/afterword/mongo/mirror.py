@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Self
 
 from filelock import FileLock, Timeout
 from msgspec import Struct
 from pymongo.database import Database
-from pymongo.errors import PyMongoError
+from pymongo.errors import OperationFailure, PyMongoError
 
 from afterword.archive import outbox
 from afterword.archive.database import Archive
@@ -24,12 +25,13 @@ from afterword.mongo.state import (
     Failure,
     MirrorStatus,
     failed,
+    filled_targets,
     mirror_status,
     needs_push,
     read_ledger,
     update_ledger,
 )
-from afterword.mongo.target import target_of
+from afterword.mongo.target import Target, target_of
 
 _LOCK_POLL_SECONDS = 0.05
 _TIMEOUTS_WITHOUT_PROGRESS = 3
@@ -74,6 +76,7 @@ class Mirror:
             try:
                 drain = Drain(self._archive, self._prepared_layout(), should_stop, on_progress)
                 drain.run()
+                self._clear_former_targets()
                 self._record(failure=None, last_push_at=datetime.now(UTC))
             except PyMongoError as error:
                 self._note_failure(error)
@@ -140,13 +143,35 @@ class Mirror:
         with self._archive.writing():
             outbox.enqueue_everything(self._archive)
             self._archive.rows("DELETE FROM skipped WHERE origin = ?", (ORIGIN,))
-            update_ledger(self._archive, target=self._target, stale_projects=projects, last_push_at=None)
+            former = [one for one in filled_targets(read_ledger(self._archive)) if one.target != self._target]
+            update_ledger(
+                self._archive,
+                target=self._target,
+                stale_projects=projects,
+                last_push_at=None,
+                deleted_through=0,
+                former=former,
+            )
         return layout
 
-    def _layout(self, database: Database[Document]) -> Layout:
-        if self._target.layout == "karuo":
+    def _clear_former_targets(self) -> None:
+        """Another database, layout or user on this server may hold what was forgotten."""
+        former = read_ledger(self._archive).former
+        for one in former:
+            if one.target.server == self._target.server:
+                # This login may have no access there. `forget` then names it, and the mirror goes on.
+                with suppress(OperationFailure):
+                    layout = self._layout(self._connected(), one.target)
+                    for serial in layout.delete_forgotten(one.deleted_through):
+                        one.deleted_through = serial
+                        self._record(former=former)
+
+    def _layout(self, database: Database[Document], target: Target | None = None) -> Layout:
+        target = target or self._target
+        database = database.client.get_database(target.database, write_concern=database.write_concern)
+        if target.layout == "karuo":
             return Karuo(self._archive, database)
-        return English(self._archive, database, self._target.user)
+        return English(self._archive, database, target.user)
 
     def _connected(self) -> Database[Document]:
         if self._database is None:

@@ -105,11 +105,15 @@ def send(database: Database[Document], batch: Batch, collections: tuple[str, ...
         if not each.fault:
             puts[each.collection].append(each)
     for name in collections:
-        collection = database[name]
-        if name == collections[-1] and not collection.write_concern.document:
-            # A standalone server otherwise answers before its journal is on disk. This flushes the rest too.
-            collection = collection.with_options(write_concern=WriteConcern(w="majority"))
-        _write(collection, puts[name])
+        # Waiting for the last one flushes the rest too.
+        _write(durably(database[name]) if name == collections[-1] else database[name], puts[name])
+
+
+def durably(collection: Collection[Document]) -> Collection[Document]:
+    """A standalone server otherwise answers before its journal is on disk."""
+    if collection.write_concern.document:
+        return collection
+    return collection.with_options(write_concern=WriteConcern(w="majority"))
 
 
 def _write(collection: Collection[Document], puts: list[Put]) -> None:

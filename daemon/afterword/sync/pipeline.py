@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from afterword.archive import progress
-from afterword.archive.database import Archive
+from afterword.archive.database import STALE_LOG, UNSWEPT, Archive
 from afterword.editors import all_sources, source_name
 from afterword.editors.interface import Depth, Hints, Source, Survey
 from afterword.errors import ArchiveError, describe
@@ -63,6 +63,10 @@ class Pipeline:
             self._read(jobs, scope, report)
         if report.finished and not scope.is_partial:
             self._save_positions(surveyed, depth)
+        if self.archive.value("SELECT 1 FROM state WHERE name IN (?, ?)", (UNSWEPT, STALE_LOG)):
+            from afterword.sync.forget import finish_forgetting
+
+            finish_forgetting(self.archive)
         return report
 
     def warm_up(self) -> None:

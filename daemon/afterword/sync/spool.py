@@ -52,7 +52,7 @@ def _waiting(spool: os.PathLike[str]) -> list[tuple[int, int, str]]:
 
 def _store_file(store: Store, writer: Writer, path: str, moment: int) -> str | None:
     try:
-        call = _read_call(path)
+        call = read_call(path)
         mask_hook_call(call, store.masker)
         with writer.atomically():
             writer.store_hook(call, moment)
@@ -68,7 +68,7 @@ def _store_file(store: Store, writer: Writer, path: str, moment: int) -> str | N
     return call.header.id
 
 
-def _read_call(path: str) -> HookCall:
+def read_call(path: str) -> HookCall:
     if os.path.getsize(path) > LARGEST_PAYLOAD:
         raise UnreadableError(f"larger than {LARGEST_PAYLOAD // 1_000_000} MB")
     with open(path, "rb") as file:

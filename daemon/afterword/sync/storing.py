@@ -10,6 +10,7 @@ from afterword.archive import progress
 from afterword.archive.captures import Capture
 from afterword.archive.database import Archive
 from afterword.archive.records import find_record
+from afterword.archive.tombstones import is_forgotten
 from afterword.archive.writer import Writer, writing
 from afterword.enrich.labels import Labeller
 from afterword.enrich.redact import Masker
@@ -104,12 +105,17 @@ class Store:
             progress.add_skipped(self.archive, job.origin, job.unit, [Skipped(progress.UNREAD, error)])
         elif len(wanted) == len(outcome.captures):
             progress.set_mark(self.archive, job.source_id, job.unit, outcome.mark)
-            if outcome.skipped is None or outcome.continues:
+            if outcome.skipped and wanted and all(map(self._is_forgotten, wanted)):
+                progress.report_skipped(self.archive, job.origin, job.unit, [])
+            elif outcome.skipped is None or outcome.continues:
                 progress.clear_unread(self.archive, job.origin, job.unit)
                 progress.add_skipped(self.archive, job.origin, job.unit, outcome.skipped or [])
             else:
                 progress.report_skipped(self.archive, job.origin, job.unit, outcome.skipped)
         return error
+
+    def _is_forgotten(self, capture: Capture) -> bool:
+        return is_forgotten(self.archive, capture.snapshot.header.editor, capture.snapshot.header.id)
 
     def _is_wanted(self, capture: Capture, scope: Scope, changed_now: set[int]) -> bool:
         header = capture.snapshot.header

@@ -1,0 +1,136 @@
+"""Forgetting, across every store.
+
+One transaction deletes the conversations and leaves their tombstones. The rest follows from the tombstones and
+can be repeated, so whichever sync comes next finishes what a crash cut short. MongoDB follows at the next push.
+"""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from afterword.archive import reads, tombstones
+from afterword.archive.database import UNSWEPT, Archive
+from afterword.archive.records import Record, find_record, record_by_number
+from afterword.archive.tombstones import Tombstone
+from afterword.editors.decoding import UnreadableError
+from afterword.errors import NotFoundError
+from afterword.mongo.state import drop_notes
+from afterword.query.filters import ConversationFilter
+from afterword.sync.spool import read_call
+
+_HIDDEN_TOO = "(SELECT * FROM conversations WHERE length > 0) AS visible"
+
+
+class Plan(Struct):
+    records: list[Record]
+    """The chosen conversations and their subagents."""
+    forks: list[Record]
+    hidden: set[int]
+    """The numbers of those of either that an exclusion hides."""
+
+
+def plan_forgetting(
+    archive: Archive,
+    ids: Sequence[str],
+    filters: ConversationFilter,
+    only_hidden: bool = False,
+    limit: int = 0,
+) -> Plan:
+    condition, bindings = filters.sql()
+    with archive.reading():
+        rows = archive.rows(
+            f"SELECT number FROM {_HIDDEN_TOO} WHERE {condition} ORDER BY updated DESC", bindings
+        )
+        visible = {number for (number,) in archive.rows("SELECT number FROM visible")}
+        named = {_number_of(archive, name) for name in ids}
+        numbers = [
+            number
+            for (number,) in rows
+            if (number in named or not ids) and not (only_hidden and number in visible)
+        ][: limit or None]
+        records = tombstones.with_subagents(archive, (record_by_number(archive, one) for one in numbers))
+        forks = [record_by_number(archive, one) for one in sorted(tombstones.forks_of(archive, records))]
+    records.sort(key=lambda record: -record.updated)
+    return Plan(records, forks, {record.number for record in records + forks} - visible)
+
+
+def forget(archive: Archive, records: Sequence[Record]) -> list[Record]:
+    """Returns what went, which includes any subagent that has arrived since the plan was made."""
+    with archive.writing():
+        still_here = filter(None, (find_record(archive, record.editor, record.id) for record in records))
+        buried = tombstones.with_subagents(archive, still_here)
+        tombstones.bury(archive, buried)
+    return buried
+
+
+def finish_forgetting(archive: Archive) -> bool:
+    """False while a reader keeps the old text in the archive's files."""
+    if first := archive.state(UNSWEPT):
+        with archive.writing():
+            buried = tombstones.list_tombstones(archive, int(first) - 1)
+            for clear in _STORES:
+                clear(archive, buried)
+        archive.erase_remains()
+        with archive.writing():
+            if not tombstones.count_tombstones(archive, buried[-1].serial):
+                archive.rows("DELETE FROM state WHERE name = ?", (UNSWEPT,))
+    return archive.reset_log()
+
+
+def _number_of(archive: Archive, name: str) -> int | None:
+    """None for one that is forgotten already, so that the command can be repeated."""
+    if archive.value("SELECT 1 FROM tombstones WHERE ? IN (id, editor || ':' || id)", (name.strip(),)):
+        with suppress(NotFoundError):
+            exact = "?1 IN (id, editor || ':' || id)"
+            return reads.find_number(archive, name, exact, source=_HIDDEN_TOO)
+        return None
+    return reads.find_number(archive, name, source=_HIDDEN_TOO)
+
+
+def _clear_spool(archive: Archive, buried: Sequence[Tombstone]) -> None:
+    names = {(one.editor, one.id) for one in buried}
+    for path in archive.home.spool.glob("*"):
+        with suppress(FileNotFoundError):
+            if path.is_file() and _is_about(path, names):
+                os.unlink(path)
+
+
+def _is_about(payload: Path, names: set[tuple[str, str]]) -> bool:
+    try:
+        header = read_call(str(payload)).header
+    except UnreadableError:
+        # A hook that was cut off has still left text.
+        with payload.open("rb") as file:
+            quoted = set(file.read(1 << 20).decode(errors="replace").split('"'))
+        return any(name in quoted for _, name in names)
+    return (header.editor, header.id) in names
+
+
+def _clear_reports(archive: Archive, buried: Sequence[Tombstone]) -> None:
+    """A report names its conversation only as a part of a row's key or a file's path."""
+    names = {one.id.partition("@")[0] for one in buried}
+    for origin, unit, key in archive.rows("SELECT origin, unit, key FROM skipped"):
+        parts = [unit, *re.split(r"[/\\:.]", unit), *key.split(":")[1:]]
+        endings = {part[dash.end() :] for part in parts for dash in re.finditer("^|-", part)}
+        if names & endings:
+            archive.rows("DELETE FROM skipped WHERE (origin, unit, key) = (?, ?, ?)", (origin, unit, key))
+
+
+def _clear_places(archive: Archive, _: Sequence[Tombstone]) -> None:
+    archive.rows("DELETE FROM places WHERE id NOT IN (SELECT place FROM conversations WHERE place NOT NULL)")
+
+
+_STORES: list[Callable[[Archive, Sequence[Tombstone]], None]] = [
+    _clear_spool,
+    _clear_reports,
+    _clear_places,
+    drop_notes,
+]
+"""Everything else that keeps anything of a conversation. A new store adds its own deletion here.
+
+Each runs inside one write transaction, before the archive's remains are erased, and must be safe to repeat.
+"""
