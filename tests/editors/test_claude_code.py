@@ -232,7 +232,7 @@ def test_a_long_transcript_is_streamed_and_a_turn_costs_a_turn(afterword, scratc
     monkeypatch.setattr(appended, "STRETCH_BYTES", 200_000)
     monkeypatch.setattr(appended, "_CHECKED_BYTES", 100_000)
     monkeypatch.setattr("afterword.sync.storing._BATCH_BYTES", 200_000)
-    turns = [Turn(f"Question {n}", "cat", "a line of output\n" * 3000, 0, f"Answer {n}") for n in range(300)]
+    turns = [Turn(f"Question {n}", "cat", "a line of output\n" * 3000, 0, f"Answer {n}") for n in range(600)]
     path = write(scratch_home, "s", "/work/shop", turns)
     afterword.run("demo")
     tracemalloc.start()
@@ -245,7 +245,7 @@ def test_a_long_transcript_is_streamed_and_a_turn_costs_a_turn(afterword, scratc
     monkeypatch.setattr(
         appended.Log, "decode", lambda log, *rest: decoded.append(log.line) or decode(log, *rest)
     )
-    assert (afterword.sync()["events"], decoded) == (903, [1200, 1201, 1202, 1203, 1204])
+    assert (afterword.sync()["events"], decoded) == (1803, [2400, 2401, 2402, 2403, 2404])
 
 
 HISTORY = [user("Shared"), assistant(text("Known"))]
