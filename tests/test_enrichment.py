@@ -87,6 +87,8 @@ def test_corrections_survive_new_turns_new_rules_and_force(afterword, cursor):
         ('[privacy]\nexclude = ["clients"]', "privacy.exclude"),
         ('[projects]\nbilling = "invoice"', "projects.billing"),
         ('[mongo]\nlayout = "other"', "mongo.layout"),
+        ('[privacy]\nexclude = ["$WORK/acme"]', "variable"),
+        ('[privacy]\nexclude = ["~/clients/*/api"]', "pattern"),
         ("[Mongo]", "Mongo"),
         ("[secrets]\nmine = '('", "secrets.mine"),
         ('[sources]\nemacs = ["/x"]', "sources.emacs"),

@@ -76,10 +76,9 @@ def _parse(text: str, path: Path) -> Settings:
         _convert({section: table}, path, section)
     settings = msgspec.convert(document, Settings)
     for folder in settings.privacy.exclude:
-        if not re.match(r"[~/\\$%]|[A-Za-z]:|[\w+-]+://", folder.strip()):
+        if fault := _fault_in_exclusion(folder.strip()):
             raise SettingsError(
-                f"{path}: `privacy.exclude` holds the relative path {folder!r}.",
-                "Begin it with ~ or write the whole path.",
+                f"{path}: `privacy.exclude`: {folder!r} {fault}.", "Write the whole path, or begin it with ~."
             )
     return settings
 
@@ -94,3 +93,13 @@ def _convert(document: dict[str, object], path: Path, key: str) -> None:
         elif "matching regex" in reason:
             reason = "it holds a blank name or value"
         raise SettingsError(f"{path}: `{key}`: {reason}.", "Correct or remove that key.") from error
+
+
+def _fault_in_exclusion(folder: str) -> str | None:
+    """Each of these would silently exclude nothing, at least for the daemon, which has no shell around it."""
+    folder = re.sub(r"^(\$HOME\b|\$\{HOME\}|%USERPROFILE%)|[/\\]\*+$", "/", folder)
+    if re.search(r"\$[\w{]|%\w+%", folder):
+        return "depends on a variable"
+    if "*" in folder:
+        return "is a pattern, not a folder"
+    return None if re.match(r"[~/\\]|[A-Za-z]:|[\w+-]+://", folder) else "is a relative path"

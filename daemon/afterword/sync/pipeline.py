@@ -110,7 +110,7 @@ class Pipeline:
                 progress.fail_source(self.archive, state.id, reason)
             return None
         self._failures.pop((origin, ""), None)
-        if depth > Depth.QUICK:
+        if depth > Depth.QUICK or self._failures:
             survey.units |= {
                 unit: 0 for unit in progress.unread_units(self.archive, origin) if unit not in survey.units
             }
