@@ -73,5 +73,5 @@ class Side(ABC):
     def search_command(self, word: str) -> Finished: ...
 
     @abstractmethod
-    def searcher(self) -> AbstractContextManager[Search]:
+    def searcher(self, literal: bool = False) -> AbstractContextManager[Search]:
         """Open the quickest way to search while the daemon runs. It returns conversation ids."""

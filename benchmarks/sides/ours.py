@@ -54,10 +54,12 @@ class Afterword(Side):
         return self.run("search", word, "--json")
 
     @contextmanager
-    def searcher(self) -> Iterator[Search]:
+    def searcher(self, literal: bool = False) -> Iterator[Search]:
         with mock.patch.dict(os.environ, self.env, clear=True):
             # Imported late, so that a run of the peer alone needs no Afterword.
             from afterword import SessionQuery
 
             query = SessionQuery()
-            yield lambda word: [item.conversation_id for item in query.search_sessions(word).items]
+            yield lambda word: [
+                item.conversation_id for item in query.search_sessions(word, literal=literal).items
+            ]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
-from urllib.parse import urlencode
+from urllib.parse import quote
 
 import apsw
 
@@ -53,16 +53,18 @@ class Agentsview(Side):
         return self.run("session", "search", word, "--fts", "--limit", "20", "--include-one-shot")
 
     @contextmanager
-    def searcher(self) -> Iterator[Search]:
+    def searcher(self, literal: bool = False) -> Iterator[Search]:
         with closing(HTTPConnection("127.0.0.1", _PORT, timeout=60)) as connection:
 
             def search(word: str) -> list[str]:
-                connection.request("GET", "/api/v1/search?" + urlencode({"q": word, "limit": 20}))
+                path = "search/content?include_one_shot=true&pattern" if literal else "search?q"
+                connection.request("GET", f"/api/v1/{path}={quote(word)}&limit=20")
                 response = connection.getresponse()
                 body = response.read()
                 if response.status != 200:
                     raise BenchmarkError(f"the peer's search answered {response.status}: {body[:200]!r}")
-                return [_editor_id(result["session_id"]) for result in json.loads(body)["results"] or ()]
+                found = json.loads(body)["matches" if literal else "results"]
+                return [_editor_id(result["session_id"]) for result in found or ()]
 
             yield search
 
