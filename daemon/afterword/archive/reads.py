@@ -21,7 +21,11 @@ _ROW_BYTES = 2000
 
 
 def find_number(
-    archive: Archive, id_or_prefix: str, among: str = "true", bindings: Sequence[Any] = (), source: str = "visible"
+    archive: Archive,
+    id_or_prefix: str,
+    among: str = "true",
+    bindings: Sequence[Any] = (),
+    source: str = "visible",
 ) -> int:
     """An id, a unique prefix of one, or `editor:id` when two editors share an id. `among` is a condition."""
     wanted = id_or_prefix.strip()

@@ -12,8 +12,8 @@ from afterword.archive.labelling import relabel
 from afterword.archive.live import with_hook
 from afterword.archive.places import Places
 from afterword.archive.records import Record, open_record, record_by_number, save_record
-from afterword.archive.vocabulary import extend_vocabulary
 from afterword.archive.tombstones import Gate, is_forgotten
+from afterword.archive.vocabulary import extend_vocabulary
 from afterword.archive.words import indexable
 from afterword.enrich.labels import Labeller
 from afterword.model import Header, HookCall, Richness

@@ -1,7 +1,8 @@
 """What the Markdown and HTML exports both say of a conversation, as plain text."""
 
-import hashlib
 from datetime import datetime
+
+import xxhash
 
 from afterword.editors.tools import readable
 from afterword.model import Conversation, Event, Tool
@@ -17,12 +18,12 @@ LONGEST_MARKDOWN = 200_000
 """A longer text is shown as it is: parsing takes many times its size in memory."""
 
 _SURFACES = {"shadowed": "rewound or summarised", "log-only": "log only"}
-_LINE_LENGTH = 100
+_LINE_LENGTH = 90
 
 
 def fingerprint(conversation: Conversation) -> str:
     """Stands for the conversation in file names and markup, where its own id could be anything."""
-    return hashlib.sha256(f"{conversation.editor}:{conversation.id}".encode()).hexdigest()[:12]
+    return xxhash.xxh3_64_hexdigest(f"{conversation.editor}:{conversation.id}".encode())[:12]
 
 
 def signature(conversation: Conversation) -> str:

@@ -16,7 +16,6 @@ from afterword.archive import reads, tombstones
 from afterword.archive.database import UNSWEPT, Archive
 from afterword.archive.records import Record, find_record, record_by_number
 from afterword.archive.tombstones import Tombstone
-from afterword.editors.decoding import UnreadableError
 from afterword.errors import NotFoundError
 from afterword.mongo.state import drop_notes
 from afterword.query.filters import ConversationFilter
@@ -102,8 +101,8 @@ def _clear_spool(archive: Archive, buried: Sequence[Tombstone]) -> None:
 def _is_about(payload: Path, names: set[tuple[str, str]]) -> bool:
     try:
         header = read_call(str(payload)).header
-    except UnreadableError:
-        # A hook that was cut off has still left text.
+    except Exception:
+        # A payload that cannot be read, such as one that was cut off, still holds text.
         with payload.open("rb") as file:
             quoted = set(file.read(1 << 20).decode(errors="replace").split('"'))
         return any(name in quoted for _, name in names)
