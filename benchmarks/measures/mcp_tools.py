@@ -16,6 +16,7 @@ class Case(NamedTuple):
     query: str
     factor: float
     literal: bool = False
+    peer_scans: bool = False
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -23,8 +24,9 @@ def measure(bench: Bench) -> Iterator[Row]:
     cases = {
         "common word": Case(truth["common_word"], 3),
         "rare word": Case(truth["rare_word"], 2),
-        "two-character Chinese word": Case(truth["chinese_word"], 20),
-        "substring": Case(truth["rare_word"][1:-1], 3, literal=True),
+        # The peer's index takes a run of Chinese for one word, so only its scan finds the word inside one.
+        "two-character Chinese word": Case(truth["chinese_word"], 20, peer_scans=True),
+        "substring": Case(truth["rare_word"][1:-1], 3, literal=True, peer_scans=True),
     }
     sizes = Counter(entry["workspace"] for entry in truth["by_conversation"])
     [(largest, _)] = sizes.most_common(1)
@@ -50,7 +52,7 @@ def measure(bench: Bench) -> Iterator[Row]:
 
     def time_http(side: Side, case: Case) -> list[float]:
         samples = []
-        with side.searcher(case.literal) as search:
+        with side.searcher(case.peer_scans) as search:
             check(side, case.query, search(case.query))
             for _ in bench.repeats(21):
                 start = time.perf_counter()
