@@ -148,3 +148,33 @@ def test_text_transcripts(afterword, cursor):
     ]
     tool = afterword.events("c")[3]["tool"]
     assert (tool["input"], tool["output"]) == ({"command": "ls"}, "a.py\n\nb.py")
+
+
+@pytest.mark.parametrize("archived", [True, False])
+def test_a_prompt_repeated_after_a_compaction_is_a_new_turn(afterword, cursor, archived):
+    before = [user("continue"), {"role": "assistant", "content": "Tested"}]
+    cursor.cli_chat("c", before)
+    afterword.sync()
+    summary = {"role": "user", "content": "So far", "providerOptions": {"cursor": {"isSummary": True}}}
+    after = [summary, user("continue"), {"role": "assistant", "content": "Pushed"}]
+    cursor.cli_chat("c", after, summarised=before if archived else ())
+    afterword.sync()
+    afterword.sync("--force")
+    assert afterword.said("c") == [
+        "prompt: continue (shadowed)",
+        "reply: Tested (shadowed)",
+        "summary: So far",
+        "prompt: continue",
+        "reply: Pushed",
+    ]
+
+
+def test_a_transcript_that_drops_its_first_turn_keeps_the_rest_once(afterword, cursor):
+    one, two, three = ([user_line(word), assistant_line(f"On {word}")] for word in ("one", "two", "three"))
+    cursor.transcript("c", one + two)
+    afterword.sync()
+    cursor.transcript("c", two + three)
+    afterword.sync()
+    afterword.sync("--force")
+    assert afterword.said("c")[::2] == ["prompt: one (shadowed)", "prompt: two", "prompt: three"]
+    assert len(afterword.said("c")) == 6

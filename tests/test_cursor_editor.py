@@ -287,6 +287,7 @@ def test_a_message_of_twenty_megabytes_is_kept(afterword, cursor):
         lambda cursor: cursor.put("chatThread:1", {"messages": []}),
         lambda cursor: cursor.put("composerData:c", {"createdAt": START, "turns": [{"role": "user"}]}),
         lambda cursor: cursor.put("composerData:c", {"conversationState": "~CiAAAA=="}),
+        lambda cursor: cursor.put("composerData:c", {"messagesV9": ["m1"]}),
         lambda cursor: cursor.connection.execute("CREATE TABLE threads (id)"),
         lambda cursor: (cursor.path.parent / "anysphere.cursor-agent-host/sessions/s").mkdir(parents=True),
     ],

@@ -1,6 +1,7 @@
 """One conversation by hook, transcript and store."""
 
 import json
+import time
 
 import pytest
 from hypothesis import given, settings
@@ -230,3 +231,42 @@ def test_any_interleaving_of_sources_ends_as_the_store_alone_would(history):
     assert [(e.kind, e.text, e.surface, e.richness) for e in log] == [
         (kind, text, "current", Richness.STORE) for kind, text, _ in messages
     ]
+
+
+def test_a_prompt_repeated_moments_later_is_a_new_turn(afterword, cursor):
+    just_now = {"createdAt": time.time() * 1000 - 3000}
+    earlier = [prompt("continue", requestId="r0", **just_now), reply("Step one", **just_now)]
+    cursor.save("c", earlier)
+    afterword.sync()
+    live_turn(afterword, "r1", "continue", "Step two")
+    cursor.save("c", [*earlier, prompt("continue", requestId="r1"), reply("Step two")])
+    afterword.sync()
+    assert afterword.said("c") == [
+        "prompt: continue",
+        "reply: Step one",
+        "prompt: continue",
+        "reply: Step two",
+    ]
+
+
+def test_a_prompt_sent_again_under_its_old_id(afterword, cursor):
+    cursor.save("c", [prompt("A poem", requestId="r0"), reply("Roses")])
+    afterword.sync()
+    live_turn(afterword, "r1", "A poem", "Violets")
+    cursor.save("c", [prompt("A poem", requestId="r1"), reply("Violets", bubbleId="x")])
+    afterword.sync()
+    assert afterword.said("c") == [
+        "prompt: A poem (shadowed)",
+        "reply: Roses (shadowed)",
+        "prompt: A poem",
+        "reply: Violets",
+    ]
+
+
+@pytest.mark.parametrize("child", ["a-first", "z-last"])
+def test_a_subagent_that_only_its_parent_names(afterword, cursor, child):
+    cursor.save(child, [prompt("Look around")], folder=None)
+    cursor.save("parent", [prompt("Go")], subagentComposerIds=[child])
+    afterword.sync()
+    afterword.sync("--force")
+    assert (afterword.said(child), afterword.found("around")) == (["context: Look around"], [child])

@@ -198,3 +198,8 @@ def test_the_masking_fingerprint_follows_rules_settings_and_version(monkeypatch)
 def test_fingerprints_load_no_matcher():
     code = "import sys, afterword.enrich.fingerprints; print({'re2', 'ahocorasick_rs'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("value", ["django-insecure-k3j9x0q#w8$(z!m2p7v4", "Xk9{aQ7}zP2mW4"])
+def test_a_generated_value_that_looks_like_a_template_by_chance(value):
+    assert value not in Masker(Settings()).text(f"DB_PASSWORD='{value}'")

@@ -74,10 +74,10 @@ def test_an_excluded_folder_is_refused_at_every_entrance(afterword, cursor, scra
     acme = repository(scratch_home / "clients" / "acme")
     git(acme, "worktree", "add", scratch_home / "elsewhere")
     afterword.configure('[privacy]\nexclude = ["~/clients/acme"]')
-    cursor.save("sub", TURN, folder=acme / "api", name="confidential title", subagentComposerIds=["z-listed"])
+    cursor.save("sub", TURN, folder=acme / "api", name="confidential title", subagentComposerIds=["a-listed"])
     cursor.save("worktree", TURN, folder=scratch_home / "elsewhere")
     cursor.save("a-child", TURN, folder=None, subagentInfo={"parentComposerId": "sub"})
-    cursor.save("z-listed", TURN, folder=None)
+    cursor.save("a-listed", TURN, folder=None)
     cursor.save("listed", TURN, folder=None)
     cursor.workspace(
         "w",
@@ -95,12 +95,15 @@ def test_an_excluded_folder_is_refused_at_every_entrance(afterword, cursor, scra
     )
     afterword.spool(asked("hooked", "r", "confidential words", workspace_roots=["/work/open", str(acme)]))
     cursor.save("hooked", TURN, folder=None)
+    (
+        cursor.cli_chat("hashed", [{"role": "user", "content": "confidential words"}], cwd=acme) / "meta.json"
+    ).unlink()
     cursor.save("open", [prompt("public")])
     afterword.sync()
     assert list(afterword.conversations()) == ["open"]
     assert b"confidential" not in afterword.stored_bytes()
     afterword.configure("")
-    assert afterword.sync()["conversations"] == 10
+    assert afterword.sync()["conversations"] == 11
 
 
 def test_an_exclusion_hides_what_was_stored_at_once(afterword, cursor):

@@ -103,12 +103,14 @@ class Header(Struct):
     mode: str | None = None
     parent_id: str | None = None
     child_ids: list[str] = []
+    subagent_ids: list[str] = []
+    """Those, of itself and its children, whose "prompts" an agent wrote, though their own records may not say so."""
     files: list[str] = []
     folders: list[str] = []
     """The folders the editor had open; the first names the workspace."""
     guessed_folder: str | None = None
     folder_slug: str | None = None
-    """All that some stores keep of the folder: its path with the punctuation flattened."""
+    """All that some stores keep of the folder: its path with the punctuation flattened, or a hash of it."""
     origin: str | None = None
     """The id of the first message, where a fork keeps its parent's ids and may name no parent."""
 

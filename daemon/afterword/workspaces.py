@@ -95,7 +95,7 @@ class Exclusion:
         expanded = [re.sub(r"[/\\]\*+$", "", folder) for folder in expanded]
         expanded += [os.path.realpath(folder) for folder in expanded if os.path.isabs(folder)]
         self._prefixes = tuple({_comparable(folder) for folder in expanded})
-        self._slugs = tuple({f"{slug_of(folder)}-" for folder in expanded})
+        self._slugs = tuple({f"{name}-" for folder in expanded for name in _stand_ins(folder)})
 
     def __bool__(self) -> bool:
         return bool(self._prefixes)
@@ -104,6 +104,18 @@ class Exclusion:
         if slug and f"{slug_of(slug)}-".startswith(self._slugs):
             return True
         return any(_comparable(path).startswith(self._prefixes) for path in paths)
+
+
+def _stand_ins(folder: str) -> list[str]:
+    """What editors call a folder when they do not record its path. A hash says nothing of its subfolders."""
+    import hashlib
+
+    path = (folder.rstrip("/\\") or folder).encode()
+    return [
+        slug_of(folder),
+        hashlib.sha256(path).hexdigest(),
+        hashlib.md5(path, usedforsecurity=False).hexdigest(),
+    ]
 
 
 def _comparable(path: str) -> str:

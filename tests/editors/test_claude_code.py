@@ -332,3 +332,25 @@ def test_cursor_calling_the_hook_installed_for_claude_code(afterword, scratch_ho
     subprocess.run(entry["command"], shell=True, input=json.dumps(payload).encode(), check=True)
     afterword.sync()
     assert [one["editor"] for one in afterword.conversations().values()] == ["cursor"]
+
+
+def test_a_prompt_that_replaces_another_rewinds_it(afterword, save):
+    records = [user("Wrong", parentUuid="p"), assistant(text("Hm")), user("Right", parentUuid="p")]
+    for length in (2, 3):
+        save(records[:length])
+        afterword.sync()
+    assert afterword.said("s") == ["prompt: Wrong (shadowed)", "reply: Hm (shadowed)", "prompt: Right"]
+
+
+def test_a_private_span_is_hidden_wherever_the_prompt_is_repeated(afterword, save):
+    span = "<private>zebrapin</private>"
+    save(
+        [
+            user(f"why <system-reminder>? {span}"),
+            user(f"Review: {span}", isMeta=True),
+            user(f"<bash-input>{span}</bash-input>"),
+        ]
+    )
+    afterword.sync()
+    assert afterword.said("s")[0] == "prompt: why <system-reminder>? [private]"
+    assert b"zebrapin" not in afterword.stored_bytes()

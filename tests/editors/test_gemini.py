@@ -1,3 +1,4 @@
+import hashlib
 import json
 
 import pytest
@@ -281,3 +282,16 @@ def test_one_more_turn_costs_one_turn(afterword, scratch_home, monkeypatch):
         appended.Log, "decode", lambda log, *rest: decoded.append(log.line) or decode(log, *rest)
     )
     assert (afterword.sync()["events"], decoded) == (30, [38, 39, 40, 41])
+
+
+def test_a_folder_known_only_by_its_hash_can_be_excluded(afterword, scratch_home):
+    digest = hashlib.sha256(b"/work/acme").hexdigest()
+    lines = [
+        {"sessionId": "s", "projectHash": digest},
+        {"id": "m", "type": "user", "content": "confidential"},
+    ]
+    write_lines(scratch_home / ".gemini/tmp" / digest / "chats/session-1.jsonl", lines)
+    afterword.configure('[privacy]\nexclude = ["/work/acme/"]')
+    assert (afterword.sync()["conversations"], b"confidential" in afterword.stored_bytes()) == (0, False)
+    afterword.configure("")
+    assert afterword.sync()["conversations"] == 1

@@ -31,6 +31,9 @@ def fold(edit: Edit, capture: Capture, stale: bool) -> None:
     snapshot = capture.snapshot
     copied = _copied_ids(edit, capture)
     incoming = [entry for entry in capture.entries if entry.source_id not in copied]
+    if edit.record.is_subagent:
+        for entry in incoming:
+            entry.kind = "context" if entry.kind == "prompt" else entry.kind
     spared = {*snapshot.unread_ids, *copied}
     sure = not (stale or snapshot.damaged)
     start, end = 0, edit.record.length
@@ -50,6 +53,16 @@ def fold(edit: Edit, capture: Capture, stale: bool) -> None:
         )
         edit.replace(stored, merge(stored, incoming, snapshot.richness, spared, sure))
     edit.add_files(capture.files)
+
+
+def mark_as_subagent(edit: Edit) -> None:
+    """What was stored as its prompts were its parent's instructions."""
+    edit.record.is_subagent = True
+    stored = edit.load(detail=True) if edit.record.prompts else []
+    for old in stored:
+        if old.kind == "prompt":
+            instruction = msgspec.structs.replace(old.to_message(), kind="context")
+            edit.replace([old], [take_over(Entry.of(instruction, old.richness), old)])
 
 
 def _window(edit: Edit, stretch: Stretch, known: dict[str, int], snapshot: Snapshot) -> tuple[int, int]:

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from afterword.archive.entries import Entry
 from afterword.archive.merge import take_over
-from afterword.archive.twins import Turn, are_near, holds_less, same_words, split_turns, stored_twin
+from afterword.archive.twins import Turn, began_at, same_words, split_turns, stored_twin
+from afterword.archive.versions import holds_less
 from afterword.model import HookCall, Kind, Message, Richness
 
 
@@ -99,11 +100,10 @@ class _LiveLog:
 
     def _stored_prompt(self, text: str) -> Entry | None:
         turns = self._unannounced_turns()
-        same = [turn[0] for turn in turns if turn[0].surface != "shadowed" and same_words(turn[0].text, text)]
-        near = [opener for opener in same if are_near(opener.time, self._time)]
-        return next(
-            iter(near or [opener for opener in same if not opener.request_id or opener is turns[-1][0]]), None
-        )
+        same = [turn for turn in turns if turn[0].surface != "shadowed" and same_words(turn[0].text, text)]
+        likely = [turn for turn in same if began_at(turn, self._time)]
+        possible = [turn for turn in same if not turn[0].request_id or turn is turns[-1]]
+        return next((turn[0] for turn in likely + possible), None)
 
     def _add_promptless_reply(self, text: str) -> None:
         """Nothing says which turn it ends, so any reply since the last one a hook announced may be its twin."""
@@ -134,7 +134,7 @@ class _LiveLog:
             opener.key.startswith(_key("prompt", opener.hook_id or ""))
             or opener.hook_id != self._name
             or opener.request_id == self._name
-            or are_near(opener.time, self._time)
+            or began_at(turn, self._time)
             or not any(entry.kind == "reply" for entry in turn)
         )
 

@@ -5,7 +5,6 @@
 - A poorer source only adds what lies beyond the end of a richer one.
 """
 
-from collections import defaultdict
 from collections.abc import Collection
 
 from msgspec.structs import replace
@@ -15,13 +14,12 @@ from afterword.archive.twins import (
     Turn,
     align,
     are_near,
-    holds_less,
-    is_later_version,
     is_reply_in,
     is_same_turn,
     split_turns,
     stored_twin,
 )
+from afterword.archive.versions import holds_less, match_versions
 from afterword.model import Richness
 
 
@@ -47,9 +45,8 @@ class _Merge:
     ) -> None:
         self._stored, self._incoming, self._richness = stored, incoming, richness
         self._sure = sure
-        self._twin_of: dict[Entry, Entry] = {}
+        self._twin_of = match_versions(stored, incoming, richness)
         self._left_out: set[Entry] = set()
-        self._match_by_id()
         matched = set(self._twin_of.values())
         self._rewound = {
             entry
@@ -58,30 +55,6 @@ class _Merge:
         }
         if any(entry.richness != richness for entry in stored):
             self._match_across_sources()
-
-    def _match_by_id(self) -> None:
-        self._match_versions([entry for entry in self._incoming if entry.opens_turn], self._stored)
-        # Under a prompt that was edited, whatever reuses an old id is an answer to the new prompt.
-        matched = set(self._twin_of.values())
-        named = {entry.source_id for entry in self._incoming if entry.opens_turn}
-        standing = [
-            entry
-            for turn in split_turns(self._stored)
-            if not (turn and turn[0].opens_turn and turn[0].source_id in named and turn[0] not in matched)
-            for entry in turn
-        ]
-        self._match_versions([entry for entry in self._incoming if not entry.opens_turn], standing)
-
-    def _match_versions(self, incoming: list[Entry], stored: list[Entry]) -> None:
-        versions = defaultdict(list)
-        for entry in sorted(stored, key=lambda entry: entry.surface == "shadowed"):
-            if entry.richness == self._richness:
-                versions[entry.source_id].append(entry)
-        for new in incoming:
-            candidates = versions.get(new.source_id, [])
-            if old := next((old for old in candidates if is_later_version(old, new)), None):
-                candidates.remove(old)
-                self._twin_of[new] = old
 
     def _match_across_sources(self) -> None:
         old_turns, new_turns = split_turns(self._stored), split_turns(self._incoming)

@@ -44,14 +44,20 @@ class Places:
             place, rank = self._place(header.folders), _Rank.NAMED
         elif parent and parent.place and parent.place_rank >= _Rank.INHERITED:
             place, rank = _Place(parent.place, False), _Rank.INHERITED
-        elif folder := header.guessed_folder or self._folder_with_slug(header.folder_slug):
+        elif folder := self._guess(header):
             place, rank = self._place([folder]), _Rank.GUESSED
         elif header.folder_slug:
             place, rank = self._save(None, None, None, [], header.folder_slug), _Rank.SLUG
         else:
             return
-        if rank > record.place_rank or (rank == record.place_rank and place.excluded):
+        if rank > record.place_rank or (
+            place.excluded and (rank == record.place_rank or record.place_rank < _Rank.INHERITED)
+        ):
             record.place, record.place_rank = place.id, rank
+
+    def is_known(self, header: Header) -> bool:
+        record = find_record(self._archive, header.editor, header.id)
+        return record is not None and record.place_rank >= _Rank.INHERITED
 
     def identified(self) -> Iterator[tuple[int, int]]:
         """The conversations known only by a slug that a folder just seen fits, each with that place."""
@@ -85,6 +91,14 @@ class Places:
             lineage.add(ancestor.number)
             ancestor = find_record(self._archive, record.editor, ancestor.parent_id or "")
         return False
+
+    def _guess(self, header: Header) -> str | None:
+        """A guess from files must not hide an excluded slug, unless it is the very folder the slug stands for."""
+        guess, slug = header.guessed_folder or self._folder_with_slug(header.folder_slug), header.folder_slug
+        doubted = (
+            guess and slug and slug_of(guess) != slug_of(slug) and self._archive.exclusion.covers([], slug)
+        )
+        return None if doubted else guess
 
     def _folder_with_slug(self, slug: str | None) -> str | None:
         if not slug:

@@ -18,6 +18,7 @@ class Record(msgspec.Struct):
     """How well the place is known; see `places.py`."""
     parent_id: str | None = None
     origin: str | None = None
+    is_subagent: bool = False
     richness: int = 0
     """Of the richest source seen."""
     source_updated: int = 0

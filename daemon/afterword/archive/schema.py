@@ -35,6 +35,7 @@ CREATE TABLE conversations (
     place_rank INTEGER NOT NULL,
     parent_id TEXT,
     origin TEXT,
+    is_subagent INTEGER NOT NULL,
     richness INTEGER NOT NULL,
     source_updated INTEGER NOT NULL,
     name TEXT NOT NULL,

@@ -1,6 +1,6 @@
-"""Telling whether two entries are the same thing said, within one source or across two.
+"""Telling whether two entries from two sources are the same thing said.
 
-Sources share no message ids and split a turn differently, so across sources this goes by request id, text
+Sources share no message ids and split a turn differently, so this goes by request id, text
 and order. Where the evidence is unclear the answer is no: a duplicate is better than a lost turn.
 """
 
@@ -13,8 +13,6 @@ Turn = list[Entry]
 
 _NEAR_MILLISECONDS = 120_000
 _SHORTEST_QUOTE = 20
-_MASK = "[REDACTED:"
-_MASKED_VALUE = re.compile(r"\[REDACTED:[^\]]*\]")
 # What PowerShell makes of non-ASCII text on its way to a hook.
 _GARBLED = re.compile(r"\?\?|\ufffd|[\xc2-\xf4][^\x00-\x7f]")
 _NOT_PLAIN = re.compile(r"[^A-Za-z0-9]+")
@@ -30,44 +28,6 @@ def split_turns(entries: list[Entry]) -> list[Turn]:
             current = current if entry.surface == "shadowed" else turns[-1]
         (turns[-1] if entry.surface == "shadowed" else current).append(entry)
     return turns
-
-
-def is_later_version(old: Entry, new: Entry) -> bool:
-    """For two entries with one id in one source: False when the id was reused for something else."""
-    if old.digest == new.digest and old.opens_turn == new.opens_turn:
-        return True
-    if old.kind != new.kind or old.tool_name != new.tool_name:
-        return False
-    if old.kind == "tool":
-        # A transcript names calls by position and never updates one.
-        return old.richness != Richness.TRANSCRIPT or (new.output_length > 0 and old.output_length == 0)
-    if old.opens_turn:
-        return old.text.strip() == new.text.strip() or _differ_only_in_masking(old.text, new.text)
-    # The end of a half-streamed text may change, as when a secret is masked once it has arrived whole.
-    before, after = old.text.partition(_MASK)[0], new.text.partition(_MASK)[0]
-    half = min(len(before), len(after)) // 2
-    return before[:half] == after[:half]
-
-
-def _differ_only_in_masking(old: str, new: str) -> bool:
-    """Switching a masking rule off is not an edit of the prompt."""
-    at = 0
-    pieces = _MASKED_VALUE.split(old)
-    for piece in pieces:
-        if (at := new.find(piece, at)) < 0:
-            return False
-        at += len(piece)
-    return len(pieces) > 1 and new.startswith(pieces[0]) and new.endswith(pieces[-1])
-
-
-def holds_less(new: Entry, old: Entry) -> bool:
-    """A half-streamed save, a restored backup or a pruned result must not replace the whole."""
-    if new.kind == "tool":
-        reopened = new.tool_status == "running" and old.tool_status != "running"
-        pruned = old.output_length > 0 and new.output_length == 0 and new.tool_status == old.tool_status
-        return new.richness == old.richness and (reopened or pruned)
-    cut_short = len(new.text) < len(old.text.rstrip()) and old.text.startswith(new.text)
-    return cut_short and not old.opens_turn and old.richness in (new.richness, Richness.HOOK)
 
 
 def same_words(one: str, other: str) -> bool:
@@ -117,7 +77,7 @@ def is_same_turn(one: Turn, other: Turn) -> bool:
             and len(replies[-1]) > 4 * _SHORTEST_QUOTE
             and stored_twin(replies[-1], rich) is not None
         )
-    if poor[0].richness != Richness.HOOK or are_near(poor[0].time, rich[0].time):
+    if poor[0].richness != Richness.HOOK or began_at(rich, poor[0].time):
         return True
     # People say "continue" many times, and the store may not hold this one yet.
     if replies and any(entry.kind == "reply" for entry in rich):
@@ -146,6 +106,12 @@ def align(poor: Turn, rich: Turn) -> list[tuple[Entry, Entry]]:
             free.remove(twin)
             pairs.append((entry, twin))
     return pairs
+
+
+def began_at(turn: Turn, time: int) -> bool:
+    """Whether a stored turn is the one that a hook announced then. One already answered by then is not."""
+    answered = any(entry.kind == "reply" and (entry.time or turn[0].time) < time for entry in turn)
+    return are_near(turn[0].time, time) and not answered
 
 
 def are_near(one: int, other: int) -> bool:

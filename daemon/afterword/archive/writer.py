@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from afterword.archive import open_turns, outbox
-from afterword.archive.captures import TAIL_LENGTH, Capture, fold
+from afterword.archive.captures import TAIL_LENGTH, Capture, fold, mark_as_subagent
 from afterword.archive.database import Archive
 from afterword.archive.edits import Edit
 from afterword.archive.event_ids import title_id
@@ -66,7 +66,11 @@ class Writer:
                 continue
             child = Edit(self.archive, open_record(self.archive, header.editor, child_id))
             self._places.adopt(child.record, record)
+            if child_id in header.subagent_ids:
+                mark_as_subagent(child)
             self.finish(child)
+        if header.id in header.subagent_ids:
+            mark_as_subagent(edit)
         speaks = bool(capture.entries or capture.snapshot.stretch)
         if (speaks or record.length) and not self._places.excludes(record, capture.files):
             stale = richness == record.richness and 0 < (header.updated or 0) < record.source_updated
@@ -85,6 +89,11 @@ class Writer:
             stored = edit.load(edit.record.length - TAIL_LENGTH)
             edit.replace(stored, with_hook(stored, call, moment))
         self.finish(edit)
+
+    def awaits_place(self, capture: Capture) -> bool:
+        """Whether only another conversation, such as its parent, could yet show this one to be excluded."""
+        header = capture.snapshot.header
+        return bool(capture.entries) and not header.folders and not self._places.is_known(header)
 
     def edit(self, number: int) -> Edit:
         return Edit(self.archive, record_by_number(self.archive, number))

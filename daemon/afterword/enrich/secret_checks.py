@@ -45,14 +45,19 @@ _NAME_KINDS: list[tuple[NameKind | None, re.Pattern[str]]] = [
 ]
 
 _PLACEHOLDER = re.compile(
-    r"""\[REDACTED|\$\{|\$\(|\{\{|\#\{|%\(\w+\)|\.\.\.|…|x{5}|\*{3}|•{3}
+    r"""\[REDACTED|\.\.\.|…|x{5}|\*{3}|•{3}
     |^(?:\$(?:env:)?(?-i:[A-Z_][A-Z0-9_]*|[A-Za-z_]+|\d)|%\w+%|%[sdrvq]|<[^<>]*>?|\[[a-z _-]*\]?|\W*|x+
         |__\w+__|@\w+@|(?:env|op|vault|arn):.*)$
-    |\{[a-z_][\w.\[\]'"()!:]*\}|\{\d?\}
     |^(?:[a-z]+[_-]){0,3}(?:your|placeholder|redacted)(?:[a-z]*$|[ _-])|[ _-]here$|^(?:你的|您的|请)
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_INTERPOLATION = re.compile(
+    r"""[$\#]?\{\{?[^{}]*\}\}(?!\w)|[$\#]\{[^{}]*\}|\$\([^()]*\)|%\(\w+\)|\{[a-z_][\w.\[\]'"()!:]*\}|\{\d?\}
+    |(?:\$\{|\$\(|\{\{|\#\{)[\w.]*""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_CHANGE_OF_CLASS = re.compile(r"(?=[A-Za-z]\d|\d[A-Za-z]|\w[!@#%^&*+]\w)")
 _PATH = re.compile(
     r"(?:~|\.{1,2})/|[A-Za-z]:\\|https?://|/[a-z_.-]+(?:/[\w.@-]*)*$|/(?:Users|Volumes)/"
     r"|[\w./-]+\.(?:pem|key|json|txt|p12)$"
@@ -115,7 +120,12 @@ def is_secret_literal(name: str, value: str) -> bool:
 
 
 def _is_filled_in(value: str) -> bool:
-    return value.lower() not in _NOT_VALUES and not _PLACEHOLDER.search(value[:_SAMPLE_CHARACTERS])
+    sample = value[:_SAMPLE_CHARACTERS]
+    rest, interpolations = _INTERPOLATION.subn(" ", sample)
+    # A generated password can hold `$(` or `{a}` by chance, but then what surrounds it is generated too.
+    if interpolations and len(_CHANGE_OF_CLASS.findall(rest)) < 3:
+        return False
+    return value.lower() not in _NOT_VALUES and not _PLACEHOLDER.search(sample)
 
 
 def _is_label(name: str, value: str) -> bool:

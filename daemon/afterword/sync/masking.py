@@ -28,7 +28,9 @@ def mask_hook_call(call: HookCall, masker: Masker) -> None:
 
 def mask_message(message: Message, masker: Masker) -> None:
     if message.text:
-        typed = message.kind == "prompt" or message.opens_turn
+        # An editor may repeat a prompt in what it injects, as when it expands a slash command.
+        repeats = message.kind == "context" and "</private>" in message.text.lower()
+        typed = message.kind == "prompt" or message.opens_turn or repeats
         message.text = masker.prompt(message.text) if typed else masker.text(message.text)
     if tool := message.tool:
         tool.input, tool.output = masker.value(tool.input), masker.text(tool.output)

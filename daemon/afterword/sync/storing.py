@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
 
 import apsw
 
@@ -34,6 +35,7 @@ class Store:
         self.masker = Masker(archive.settings)
         self._labeller = Labeller(archive.settings)
         self._fingerprints = fingerprints(archive.settings)
+        self._postponed: list[Job] | None = None
 
     @contextmanager
     def batch(self, report: Report, repeatable: bool = False) -> Iterator[Writer]:
@@ -49,7 +51,8 @@ class Store:
     ) -> Iterator[tuple[Job, str | None]]:
         """Yields each job as it is dealt with, and what went wrong with it."""
         with closing(read_jobs(jobs, self.archive.settings, self.masker)) as outcomes:
-            pending = self._to_the_end(zip(jobs, outcomes, strict=True))
+            self._postponed = [] if self.archive.exclusion and len(jobs) > 1 else None
+            pending = self._to_the_end(chain(zip(jobs, outcomes, strict=True), self._read_postponed()))
             for job, outcome in pending:
                 if outcome == Outcome(job.stored_mark) and not progress.unread_units(
                     self.archive, job.origin
@@ -70,6 +73,12 @@ class Store:
                     report.finished = False
                     return
 
+    def _read_postponed(self) -> Iterator[tuple[Job, Outcome]]:
+        """Those that name no folder go last, when any parent that would exclude them has been seen."""
+        postponed, self._postponed = self._postponed or [], None
+        for job in postponed:
+            yield job, read_job(job, self.masker)
+
     def _to_the_end(self, firsts: Iterator[tuple[Job, Outcome]]) -> Iterator[tuple[Job, Outcome]]:
         """After each part of a long unit has been stored, the next. It stops where one could not be."""
         for job, outcome in firsts:
@@ -87,6 +96,9 @@ class Store:
         if mark != job.stored_mark:
             # Another process stored this unit after we read it, perhaps from a later state.
             outcome = read_job(job._replace(mark=mark), self.masker)
+        if self._postponed is not None and any(map(writer.awaits_place, outcome.captures)):
+            self._postponed.append(job)
+            return None
         error = outcome.error
         wanted = (
             [one for one in outcome.captures if self._is_wanted(one, scope, report.changed | writer.changed)]

@@ -31,6 +31,7 @@ _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,9})")
 _SAVED_OUTPUT = re.compile(r"<persisted-output>\n.*?saved to: [^\n]*[/\\]tool-results[/\\]([\w.-]+)\n")
 _TAIL_BYTES = 256_000
 _OPEN_REPLIES = 4
+_REWINDABLE_PROMPTS = 100
 
 
 class _Block(Shape, rename=None):
@@ -77,6 +78,7 @@ class _Record(Shape):
     type: str = ""
     subtype: str = ""
     uuid: str = ""
+    parent_uuid: str | None = None
     session_id: str = ""
     cwd: str = ""
     timestamp: str | float | None = None
@@ -134,6 +136,8 @@ class _Transcript(Parser):
     """The API message that the growing reply belongs to."""
     counted: dict[str, tuple[str, int]] = {}
     """For the latest API messages: the event that carries their usage, and the output tokens it has."""
+    asked_after: dict[str, str] = {}
+    """For the latest prompts: the record each followed, and its own id."""
 
     def feed(self, raw: bytes, log: Log, path: Path) -> None:
         record = log.decode(raw, _Record)
@@ -204,10 +208,21 @@ class _Transcript(Parser):
         elif by_person and not (results or record.is_meta or record.plan_content or automatic):
             injected, typed = split_typed(text)
             parts = [(f"{name}#context", "context", injected), (name, "prompt", typed)]
+            if typed and record.parent_uuid and record.type == "user":
+                self._rewind(record.parent_uuid, name, log)
         instructs = bool(record.plan_content) or (self.is_subagent and not results and not record.is_meta)
         for source_id, kind, words in parts:
             if words.strip():
                 log.add(Message(source_id, kind, words, opens_turn=instructs and kind == "context"))
+
+    def _rewind(self, parent: str, name: str, log: Log) -> None:
+        """Records branch for many reasons, but two typed prompts follow one record only after a rewind."""
+        replaced = self.asked_after.get(parent, name)
+        if replaced != name:
+            log.shadow(replaced)
+        self.asked_after[parent] = name
+        if len(self.asked_after) > _REWINDABLE_PROMPTS:
+            del self.asked_after[next(iter(self.asked_after))]
 
     def _assistant(self, name: str, body: _Body, log: Log) -> None:
         model = body.model if body.model and body.model != "<synthetic>" else None

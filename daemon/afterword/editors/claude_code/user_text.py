@@ -2,9 +2,8 @@
 
 import re
 
-_INJECTED = re.compile(
-    r"<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics)>.*?(?:</\1>|\Z)", re.S
-)
+_TAGS = "system-reminder|ide_opened_file|ide_selection|ide_diagnostics"
+_INJECTED = re.compile(rf"<({_TAGS})>(?:(?!<\1>).)*?</\1>", re.S)
 _NOT_TYPED = (
     "<command-name>",
     "<command-message>",

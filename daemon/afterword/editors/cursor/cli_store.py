@@ -99,6 +99,7 @@ def read_chat(folder: Path, skipped: list[Skipped]) -> list[Snapshot]:
         mode=meta.mode,
         parent_id=parent_id,
         folders=[path_of(path) for path in folders or _announced_folder(blobs)],
+        folder_slug=folder.parent.name,
         guessed_folder=guess_folder(file for message in messages for file in message.files),
     )
     header.created = header.created or header.updated or (folder / "store.db").stat().st_mtime_ns // 1_000_000
@@ -111,10 +112,7 @@ def _order(root: dict[int, list[bytes]], blob: Callable[[str], bytes]) -> list[t
     archived = [
         name for archive in root.get(_COMPACTIONS, []) for name in _fields(blob(archive.hex())).get(1, [])
     ]
-    kept = set(current)
-    return [(name.hex(), True) for name in archived if name not in kept] + [
-        (name.hex(), False) for name in current
-    ]
+    return [(name.hex(), True) for name in archived] + [(name.hex(), False) for name in current]
 
 
 def _fields(data: bytes) -> dict[int, list[bytes]]:

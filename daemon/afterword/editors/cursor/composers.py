@@ -118,6 +118,9 @@ def snapshot_of(
         mode=mode or ("agent" if composer.is_agentic else None),
         parent_id=composer.parent_id,
         child_ids=composer.subagent_composer_ids + composer.sub_composer_ids,
+        subagent_ids=[
+            name for name in composer.subagent_composer_ids if name not in composer.sub_composer_ids
+        ],
         files=[path for path in (composer.context.files() if composer.context else []) if path],
         folders=[folder for folder in dict.fromkeys([*folders, worktree]) if folder],
     )

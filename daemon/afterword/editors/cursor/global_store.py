@@ -1,5 +1,6 @@
 """One conversation of the global `state.vscdb`: inline (G3), split into bubbles (G4) or chunked (G5)."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ from afterword.editors.sqlite import read_only
 from afterword.model import Skipped, Snapshot
 
 _MESSAGE_FIELDS = {"bubbleId", "role", "text", "richText"}
+_MESSAGE_LIST = re.compile(r"message|bubble|turn|conversation|item", re.I)
+_KNOWN_LISTS = {"conversation", "fullConversationHeadersOnly", "todos"}
 
 
 class _Chunk(Shape):
@@ -172,14 +175,10 @@ def _holds_unread_messages(rows: _Rows, bubbles: list[Bubble]) -> bool:
         fields = loads(rows.composer)
     except UnreadableError:
         return True
-    lists = [value for value in fields.values() if isinstance(value, list)]
-    lists += [
-        inner
-        for value in fields.values()
-        if isinstance(value, dict)
-        for inner in (value.get("messages"), value.get("turns"), value.get("items"))
-        if isinstance(inner, list)
-    ]
+    nested = [item for value in fields.values() if isinstance(value, dict) for item in value.items()]
     return len(str(fields.get("conversationState") or "")) > 1 or any(
-        isinstance(item, dict) and _MESSAGE_FIELDS & item.keys() for items in lists for item in items
+        _MESSAGE_LIST.match(name)
+        or any(isinstance(item, dict) and _MESSAGE_FIELDS & item.keys() for item in value)
+        for name, value in [*fields.items(), *(item for item in nested if _MESSAGE_LIST.match(item[0]))]
+        if value and isinstance(value, list) and name not in _KNOWN_LISTS
     )

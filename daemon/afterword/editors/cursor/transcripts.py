@@ -40,6 +40,7 @@ def read_transcript(projects: Path, unit: str, skipped: list[Skipped]) -> Snapsh
     read = _text_messages if path.suffix == ".txt" else _json_messages
     messages = list(read(text, parent_id is not None, skipped))
     header = Header("cursor", path.stem, parent_id=parent_id, folder_slug=unit.partition("/")[0])
+    header.subagent_ids = [header.id] if parent_id else []
     if not any(message.time for message in messages):
         header.updated = path.stat().st_mtime_ns // 1_000_000
     files = [file for message in messages for file in message.files]

@@ -126,6 +126,7 @@ class _Session(Parser):
         if header.id == header.parent_id or (self.is_subagent and not nested and _has_namesake(path)):
             header.id, header.parent_id = f"{path.stem}@{header.id}", header.id
         log.visit(project_folder(path.parents[2 if nested else 1], record.project_hash))
+        header.folder_slug = record.project_hash or header.folder_slug
         if header.folders or not record.project_hash:
             self.searches_left = 0
 
