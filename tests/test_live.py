@@ -270,3 +270,10 @@ def test_a_subagent_that_only_its_parent_names(afterword, cursor, child):
     afterword.sync()
     afterword.sync("--force")
     assert (afterword.said(child), afterword.found("around")) == (["context: Look around"], [child])
+
+
+def test_a_prompt_that_was_aborted_and_sent_again(afterword, cursor):
+    live_turn(afterword, "r2", "yes", "Done now")
+    cursor.transcript("c", [user_line("yes"), user_line("yes"), assistant_line("Done now")])
+    afterword.sync()
+    assert afterword.said("c") == ["prompt: yes", "prompt: yes", "reply: Done now"]

@@ -14,8 +14,8 @@ from afterword.archive.twins import (
     Turn,
     align,
     are_near,
+    is_best_twin,
     is_reply_in,
-    is_same_turn,
     split_turns,
     stored_twin,
 )
@@ -106,7 +106,7 @@ class _Merge:
             if index not in pairs and foreign:
                 limit = min((old for new, old in pairs.items() if new > index), default=len(old_turns))
                 for old in range(previous + 1, limit):
-                    if old in foreign and is_same_turn(foreign[old], turn):
+                    if old in foreign and is_best_twin(foreign[old], turn, new_turns[index + 1 : index + 4]):
                         pairs[index] = old
                         del foreign[old]
                         break

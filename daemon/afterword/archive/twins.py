@@ -67,8 +67,19 @@ def stored_twin(live_text: str, turn: Turn) -> Entry | None:
     return last if garbled or held or _alike(live, stored) else None
 
 
-def is_same_turn(one: Turn, other: Turn) -> bool:
-    """For turns of two sources that no request id links."""
+def is_best_twin(old: Turn, new: Turn, later: list[Turn]) -> bool:
+    """For turns of two sources that no request id links. A prompt that was aborted may be sent again."""
+    if not _is_same_turn(old, new):
+        return False
+    unanswered = _is_answered(old) and not _is_answered(new)
+    return not (unanswered and any(_is_answered(turn) and _is_same_turn(old, turn) for turn in later))
+
+
+def _is_answered(turn: Turn) -> bool:
+    return any(entry.kind == "reply" for entry in turn)
+
+
+def _is_same_turn(one: Turn, other: Turn) -> bool:
     poor, rich = (one, other) if one[0].richness < other[0].richness else (other, one)
     replies = [entry.text for entry in poor if entry.kind == "reply"]
     if not same_words(poor[0].text, rich[0].text):
@@ -80,9 +91,9 @@ def is_same_turn(one: Turn, other: Turn) -> bool:
     if poor[0].richness != Richness.HOOK or began_at(rich, poor[0].time):
         return True
     # People say "continue" many times, and the store may not hold this one yet.
-    if replies and any(entry.kind == "reply" for entry in rich):
+    if replies and _is_answered(rich):
         return stored_twin(replies[-1], rich) is not None
-    return not rich[0].request_id or not any(entry.kind == "reply" for entry in rich)
+    return not rich[0].request_id or not _is_answered(rich)
 
 
 def align(poor: Turn, rich: Turn) -> list[tuple[Entry, Entry]]:
