@@ -18,6 +18,7 @@ def add_filters(parser: argparse.ArgumentParser, limit: int = 20) -> None:
     parser.add_argument("--tag", action="append", default=[], help="only with this tag; may be repeated")
     parser.add_argument("--editor", help="only from this editor")
     parser.add_argument("--workspace", metavar="FOLDER", help="only from the repository of this folder")
+    parser.add_argument("--file", metavar="PATH", help="only those that touched this file or folder")
     when = "2026-03-01, an ISO time, today, yesterday, 12h, 7d or 2w"
     parser.add_argument("--since", type=day_or_time, metavar="WHEN", help=f"active from then on: {when}")
     parser.add_argument("--until", type=end_of_day_or_time, metavar="WHEN", help="begun by then")
@@ -30,5 +31,5 @@ def chosen_filters(args: argparse.Namespace) -> "ConversationFilter":
     from afterword.query.filters import ConversationFilter
 
     return ConversationFilter(
-        args.project, tuple(args.tag), args.editor, args.workspace, args.since, args.until
+        args.project, tuple(args.tag), args.editor, args.workspace, args.since, args.until, args.file
     )

@@ -1,24 +1,46 @@
 """`afterword search`."""
 
 import argparse
+from typing import get_args
 
-from afterword.cli.options import add_filters, chosen_filters
-from afterword.cli.output import print_json, say, short_ids, styled, warn
-from afterword.query.results import Page
+from msgspec.structs import replace
+
+from afterword.cli.options import add_filters, add_flag, chosen_filters
+from afterword.cli.output import harmless, local_time, print_json, short_ids, styled, warn
+from afterword.model import Kind, Surface
+from afterword.query.filters import EventFilter
+from afterword.query.results import Hit, Page
 from afterword.query.sessions import SessionQuery
 
 
 def search_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("query", nargs="+", metavar="QUERY")
+    parser.add_argument(
+        "query", nargs="+", metavar="QUERY", help='words or a question; a "quoted phrase" is required'
+    )
+    add_flag(parser, "--literal", "find the query as a substring, in any letter case")
+    parser.add_argument(
+        "--in", dest="within", metavar="ID", help="list the matching events of one conversation"
+    )
     add_filters(parser)
+    for name, values in (("--kind", Kind), ("--surface", Surface)):
+        parser.add_argument(
+            name, action="append", choices=get_args(values), help="only such events; may be repeated"
+        )
     parser.add_argument("--cursor", help="the `next_cursor` of the page before")
 
 
 def search(args: argparse.Namespace) -> int:
+    text, chosen, events = " ".join(args.query), chosen_filters(args), EventFilter(args.kind, args.surface)
     with SessionQuery() as query:
-        page = query.search_sessions(
-            " ".join(args.query), None, args.limit, args.cursor, chosen_filters(args)
-        )
+        if args.within is None:
+            page = query.search_sessions(text, None, args.limit, args.cursor, chosen, events, args.literal)
+        else:
+            page = query.search_events(args.within, text, events, args.limit, args.cursor, args.literal)
+            # The filters that choose conversations hold for this one too.
+            if page.items and not query.list_sessions(replace(chosen, ids=[page.items[0].conversation_id])):
+                page = Page([], None)
+    if page.substring_fallback:
+        warn("No whole word matched, so these contain the query as a substring.")
     if args.json:
         print_json(page)
     else:
@@ -29,9 +51,23 @@ def search(args: argparse.Namespace) -> int:
 def print_hits(page: Page) -> None:
     ids = short_ids([hit.conversation_id for hit in page.items])
     for hit in page.items:
-        print(styled(f"{ids[hit.conversation_id]} #{hit.seq}", "cyan"), styled(hit.title, "bold"))
-        say(f"  {hit.snippet}")
+        facts = [hit.project, hit.editor, local_time(hit.time), hit.kind]
+        facts += [] if hit.surface == "current" else [hit.surface]
+        print(
+            styled(f"{ids[hit.conversation_id]} #{hit.seq}", "cyan"),
+            styled(" ".join(hit.title.split()), "bold"),
+            styled(f"({', '.join(facts)})", "dim"),
+        )
+        print(f"  {_highlighted(hit)}")
     if not page.items:
         warn("Nothing found.")
     elif page.next_cursor:
         warn(f"There are more: add `--cursor {page.next_cursor}`.")
+
+
+def _highlighted(hit: Hit) -> str:
+    pieces, done = [], 0
+    for start, end in hit.highlights:
+        pieces += [harmless(hit.snippet[done:start]), styled(hit.snippet[start:end], "match")]
+        done = end
+    return "".join(pieces) + harmless(hit.snippet[done:])

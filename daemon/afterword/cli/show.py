@@ -1,13 +1,18 @@
 """`afterword show`."""
 
 import argparse
+import os
+import sys
 import textwrap
+from collections.abc import Iterator
 
 import msgspec
 
 from afterword.cli.options import add_flag
-from afterword.cli.output import harmless, local_time, print_json, say, styled
+from afterword.cli.output import harmless, local_time, print_json, styled
+from afterword.cli.values import whole_number
 from afterword.editors.tools import readable
+from afterword.errors import UsageError
 from afterword.model import Conversation, Event, Tool
 from afterword.query.sessions import SessionQuery
 
@@ -19,25 +24,64 @@ _SPEAKERS = {
     "context": "Context",
 }
 _FOLDED_LENGTH = 90
+_NEIGHBOURS = 3
 
 
 def show_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("id", metavar="ID", help="an id, or the start of one")
     add_flag(parser, "--full", "include thinking, and tools' input and output")
+    parser.add_argument(
+        "--event", type=whole_number, metavar="SEQ", help="only this event, in full, and its neighbours"
+    )
+    for side in ("before", "after"):
+        parser.add_argument(
+            f"--{side}",
+            type=whole_number,
+            metavar="N",
+            help=f"neighbours {side} it: default {_NEIGHBOURS}, at most 50",
+        )
+    add_flag(parser, "--no-pager", "print straight to the terminal")
 
 
 def show(args: argparse.Namespace) -> int:
+    if args.event is None and (args.before, args.after) != (None, None):
+        raise UsageError("`--before` and `--after` need an event.", "Add `--event SEQ`.")
     with SessionQuery() as query:
-        conversation, events = query.read_session(args.id)
+        if args.event is None:
+            conversation, events = query.read_session(args.id)
+        else:
+            sides = [_NEIGHBOURS if side is None else side for side in (args.before, args.after)]
+            window = query.read_event(args.id, args.event, *sides)
+            conversation, events = window.session, window.events
     if args.json:
         print_json({**msgspec.structs.asdict(conversation), "events": events})
+        return 0
+    text = "\n".join(_lines(conversation, events, args.full, args.event))
+    if args.no_pager or not sys.stdout.isatty():
+        print(text)
     else:
-        print_conversation(conversation, events, args.full)
+        _page(text)
     return 0
 
 
-def print_conversation(conversation: Conversation, events: list[Event], full: bool = False) -> None:
-    print(styled(conversation.title, "bold"))
+def print_conversation(conversation: Conversation, events: list[Event]) -> None:
+    print("\n".join(_lines(conversation, events, full=False, unfolded_seq=None)))
+
+
+def _page(text: str) -> None:
+    import pydoc
+
+    # As git does: `less` shows colours, and leaves at once if one screen is enough.
+    os.environ.setdefault("LESS", "FRX")
+    # pydoc would prefer it to PAGER, but it is meant for manual pages.
+    os.environ.pop("MANPAGER", None)
+    pydoc.pager(f"{text}\n")
+
+
+def _lines(
+    conversation: Conversation, events: list[Event], full: bool, unfolded_seq: int | None
+) -> Iterator[str]:
+    yield styled(conversation.title, "bold")
     facts = {
         "id": f"{conversation.id} ({', '.join(filter(None, [conversation.editor, conversation.model]))})",
         "when": f"{local_time(conversation.created_at)} to {local_time(conversation.updated_at)}",
@@ -49,29 +93,29 @@ def print_conversation(conversation: Conversation, events: list[Event], full: bo
     }
     for name, value in facts.items():
         if value:
-            print(styled(f"{name:<10}", "dim") + harmless(value))
+            yield styled(f"{name:<10}", "dim") + harmless(value)
     for event in events:
-        _print_event(event, full)
+        yield from _event_lines(event, full or event.seq == unfolded_seq)
 
 
-def _print_event(event: Event, full: bool) -> None:
+def _event_lines(event: Event, full: bool) -> Iterator[str]:
     notes = [
         note for note, holds in (("live", event.live), (event.surface, event.surface != "current")) if holds
     ]
     place = styled(" ".join([f"#{event.seq}", *notes]), "dim")
     if tool := event.tool:
         outcome = "" if tool.status == "ok" else styled(f" {tool.status}", "red")
-        print(
-            f"  {place} {styled(tool.name, 'cyan')} {harmless(_folded(_subject(tool, event.files)))}{outcome}"
-        )
+        yield f"  {place} {styled(tool.name, 'cyan')} {harmless(_folded(_subject(tool, event.files)))}{outcome}"
         if full:
-            say(textwrap.indent("\n".join(filter(None, [readable(tool.input), tool.output])), "      "))
+            yield textwrap.indent(
+                harmless("\n".join(filter(None, [readable(tool.input), tool.output]))), "      "
+            )
     elif full or event.kind in ("prompt", "reply") or (event.seq == 0 and event.kind == "context"):
         when = styled(f" {local_time(event.time)}", "dim") if event.kind == "prompt" else ""
-        print(f"\n{styled(_SPEAKERS[event.kind], 'bold')} {place}{when}")
-        say(textwrap.indent(event.text.strip(), "  "))
+        yield f"\n{styled(_SPEAKERS[event.kind], 'bold')} {place}{when}"
+        yield textwrap.indent(harmless(event.text.strip()), "  ")
     else:
-        print(f"  {place} {styled(f'{event.kind}: {_folded(event.text)}', 'dim')}")
+        yield f"  {place} {styled(f'{event.kind}: {_folded(event.text)}', 'dim')}"
 
 
 def _subject(tool: Tool, files: list[str]) -> str:

@@ -1,0 +1,151 @@
+"""Search for a substring. The answer is a plain scan's; the index only rules out events that need not be read."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import groupby, islice, product
+
+from afterword.archive.database import Archive
+from afterword.archive.entries import searchable_text
+from afterword.archive.event_ids import KIND_CODES, KIND_MASK, SAID_KINDS, id_range
+from afterword.archive.vocabulary import read_vocabulary
+from afterword.archive.words import PARTLY_INDEXED
+from afterword.model import Event
+from afterword.query.events import events_where
+from afterword.query.filters import IN_LIST, Condition, all_of, as_list
+from afterword.query.postings import EVERY_ID, Postings, matching
+from afterword.query.terms import phrase, words_of
+
+# A fragment of more words than this is common, and a scan soon fills a page.
+_MOST_COMPLETIONS = 1000
+_MOST_PHRASES = 16
+_NARROWING_LENGTH = 200
+_SAID = f"id & {KIND_MASK} IN ({', '.join(str(KIND_CODES[kind]) for kind in SAID_KINDS)})"
+
+
+def fold(text: str) -> str:
+    """Lower case, one character for one, whatever its neighbours."""
+    return text.lower() if text.isascii() else text.replace("İ", "i").lower().replace("ς", "σ")
+
+
+class Substring:
+    """Matches in any letter case, and any run of whitespace matches any other."""
+
+    def __init__(self, typed: str) -> None:
+        self.text = " ".join(fold(typed).split())
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile(r"\s+".join(map(re.escape, self.text.split())))
+
+    def spans(self, text: str) -> Iterator[tuple[int, int, float]]:
+        return ((*found.span(), 1.0) for found in self._pattern.finditer(fold(text)))
+
+    def is_in(self, event: Event) -> bool:
+        text = fold(searchable_text(event.text, event.tool))
+        return max(self.text.split(), key=len) in text and bool(self._pattern.search(text))
+
+
+def events_with(
+    archive: Archive, wanted: Substring, number: int, events: Condition, encoded: bool = True
+) -> Iterator[tuple[int, Event]]:
+    """Of one conversation, in order. `encoded` also reads what is not indexed, such as screenshots."""
+    candidates = _candidates(archive, wanted, id_range(number), encoded)
+    return _verified(archive, wanted, all_of(_among(number, candidates), events))
+
+
+def conversations_with(
+    archive: Archive, wanted: Substring, numbers: Iterable[int], events: Condition, encoded: bool
+) -> Iterator[tuple[int, Event]]:
+    """Each with its first such event: those where it was said, in the order given, and then the others."""
+    candidates = _candidates(archive, wanted, EVERY_ID, encoded)
+    holders = candidates.counts() if candidates else None
+    pending = [number for number in numbers if holders is None or number in holders]
+    for voice in (_SAID, f"NOT {_SAID}"):
+        unmatched = []
+        for number in pending:
+            condition = all_of(_among(number, candidates), (voice, []), events)
+            if first := next(_verified(archive, wanted, condition), None):
+                yield number, first[1]
+            else:
+                unmatched.append(number)
+        pending = unmatched
+
+
+def _verified(archive: Archive, wanted: Substring, condition: Condition) -> Iterator[tuple[int, Event]]:
+    return (pair for pair in events_where(archive, condition) if wanted.is_in(pair[1]))
+
+
+def _among(number: int, candidates: Postings | None) -> Condition:
+    if candidates is None:
+        return "conversation = ?", [number]
+    # The plus sign keeps SQLite walking the index that is already in order, so it stops at the first match.
+    return f"conversation = ? AND +id {IN_LIST}", [number, as_list(candidates.ids[candidates.within(number)])]
+
+
+def _candidates(archive: Archive, wanted: Substring, span: tuple[int, int], encoded: bool) -> Postings | None:
+    """Every event that could hold it. None when the index cannot tell."""
+    vocabulary = _Vocabulary(archive)
+    stretches = groupby(wanted.text[:_NARROWING_LENGTH], _is_indexed_alike_in_any_case)
+    demands = [demand for usable, run in stretches if usable for demand in _demands("".join(run), vocabulary)]
+    if not demands:
+        return None
+    expression = " AND ".join(f"({' OR '.join(choices) or phrase()})" for choices in demands)
+    return Postings(
+        matching(archive, f"({expression}) OR {phrase(PARTLY_INDEXED)}" if encoded else expression, span),
+        1,
+        [],
+    )
+
+
+def _is_indexed_alike_in_any_case(character: str) -> bool:
+    """SQLite's table of letter cases is older than Python's."""
+    return character.isascii() or words_of(character) == words_of(character.upper())
+
+
+def _demands(text: str, vocabulary: "_Vocabulary") -> Iterator[list[str]]:
+    """Lists of phrases. An event that holds the text has at least one from each list."""
+    # A letter added to each end shows whether the text begins or ends in the middle of a word.
+    first, *rest = words_of(f"x{text}x")
+    if not rest:
+        if (inner := first[1:-1]) and (words := vocabulary.holding(inner)) is not None:
+            yield [*map(phrase, words)]
+        return
+    head, middle, tail = first[1:], rest[:-1], rest[-1][:-1]
+    ends = [
+        vocabulary.holding(f"{head}\n") if head else None,
+        vocabulary.holding(f"\n{tail}") if tail else None,
+    ]
+    heads, tails = ([""] if words is None else words for words in ends)
+    if len(heads) * len(tails) <= _MOST_PHRASES:
+        if middle or ends != [None, None]:
+            yield [phrase(before, *middle, after) for before, after in product(heads, tails)]
+        return
+    yield from ([*map(phrase, words)] for words in ends if words is not None)
+    if middle:
+        yield [phrase(*middle)]
+
+
+class _Vocabulary:
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+
+    @cached_property
+    def _pieces(self) -> list[bytes]:
+        return read_vocabulary(self._archive.connection)
+
+    def holding(self, fragment: str) -> list[str] | None:
+        """The indexed words with the fragment, where a newline stands for a word's edge. None if too many."""
+        words = [*islice(self._holding(fragment.encode()), _MOST_COMPLETIONS + 1)]
+        return (
+            None
+            if len(words) > _MOST_COMPLETIONS
+            else sorted({word.decode(errors="ignore") for word in words})
+        )
+
+    def _holding(self, fragment: bytes) -> Iterator[bytes]:
+        for piece in self._pieces:
+            end = 0
+            while (at := piece.find(fragment, end)) >= 0:
+                end = piece.index(b"\n", at + 1)
+                yield piece[piece.rindex(b"\n", 0, at + 1) + 1 : end]
