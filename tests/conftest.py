@@ -8,7 +8,7 @@ from hypothesis import settings
 from tests.support.cursor import CursorStore
 from tests.support.product import Product
 
-pytest_plugins = ["tests.support.mongo"]
+pytest_plugins = ["tests.support.history", "tests.support.mongo"]
 
 settings.register_profile("quick", derandomize=True, database=None, deadline=None)
 settings.load_profile("quick")

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable
 
 from benchmarks.bench import Bench
-from benchmarks.measures import commands, first_import, hook, latency, mcp_tools, mongo, resting
+from benchmarks.measures import commands, first_import, hook, latency, mcp_tools, mongo, resting, searching
 from benchmarks.report import Row
 
 # Run in this order. Those that add turns come last, so the earlier ones see the corpus as generated.
 MEASURES: dict[str, Callable[[Bench], Iterable[Row]]] = {
     "import": first_import.measure,
     "resync": commands.resync,
-    "search": commands.search,
+    "search": searching.measure,
     "mcp": mcp_tools.measure,
     "idle": resting.idle,
     "writes": resting.unrelated_writes,

@@ -50,8 +50,8 @@ class Afterword(Side):
             self._hook_command = hooks["afterAgentResponse"][0]["command"]
         return self._hook_command
 
-    def search_command(self, word: str) -> Finished:
-        return self.run("search", word, "--json")
+    def search_command(self, word: str, literal: bool = False) -> Finished:
+        return self.run("search", word, "--json", *(["--literal"] if literal else []))
 
     @contextmanager
     def searcher(self, literal: bool = False) -> Iterator[Search]:

@@ -49,8 +49,9 @@ class Agentsview(Side):
     def hook_command(self) -> str:
         return shlex.join([self.program, "memory", "session-start", "--hook"])
 
-    def search_command(self, word: str) -> Finished:
-        return self.run("session", "search", word, "--fts", "--limit", "20", "--include-one-shot")
+    def search_command(self, word: str, literal: bool = False) -> Finished:
+        index = [] if literal else ["--fts"]
+        return self.run("session", "search", word, *index, "--limit", "20", "--include-one-shot")
 
     @contextmanager
     def searcher(self, literal: bool = False) -> Iterator[Search]:

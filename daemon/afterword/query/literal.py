@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import groupby, islice, product
+from itertools import groupby, islice
 
 from afterword.archive.database import Archive
 from afterword.archive.entries import searchable_text
@@ -18,7 +18,6 @@ from afterword.query.terms import phrase, words_of
 
 # A fragment of more words than this is common, and a scan soon fills a page.
 _MOST_COMPLETIONS = 1000
-_MOST_PHRASES = 16
 _NARROWING_LENGTH = 200
 _SAID = f"id & {KIND_MASK} IN ({', '.join(str(KIND_CODES[kind]) for kind in SAID_KINDS)})"
 
@@ -87,15 +86,12 @@ def _candidates(archive: Archive, wanted: Substring, span: tuple[int, int], enco
     """Every event that could hold it. None when the index cannot tell."""
     vocabulary = _Vocabulary(archive)
     stretches = groupby(wanted.text[:_NARROWING_LENGTH], _is_indexed_alike_in_any_case)
-    demands = [demand for usable, run in stretches if usable for demand in _demands("".join(run), vocabulary)]
-    if not demands:
+    demands = [_demand("".join(run), vocabulary) for usable, run in stretches if usable]
+    if not (expression := _all_of(*demands)):
         return None
-    expression = " AND ".join(f"({' OR '.join(choices) or phrase()})" for choices in demands)
-    return Postings(
-        matching(archive, f"({expression}) OR {phrase(PARTLY_INDEXED)}" if encoded else expression, span),
-        1,
-        [],
-    )
+    if encoded:
+        expression = f"({expression}) OR {phrase(PARTLY_INDEXED)}"
+    return Postings(matching(archive, expression, span), 1, [])
 
 
 def _is_indexed_alike_in_any_case(character: str) -> bool:
@@ -103,27 +99,33 @@ def _is_indexed_alike_in_any_case(character: str) -> bool:
     return character.isascii() or words_of(character) == words_of(character.upper())
 
 
-def _demands(text: str, vocabulary: "_Vocabulary") -> Iterator[list[str]]:
-    """Lists of phrases. An event that holds the text has at least one from each list."""
+def _demand(text: str, vocabulary: "_Vocabulary") -> str:
+    """An FTS5 expression that every event with the text satisfies. It is empty if there is nothing to demand."""
     # A letter added to each end shows whether the text begins or ends in the middle of a word.
     first, *rest = words_of(f"x{text}x")
     if not rest:
-        if (inner := first[1:-1]) and (words := vocabulary.holding(inner)) is not None:
-            yield [*map(phrase, words)]
-        return
+        return _any_of(vocabulary.holding(first[1:-1]) if first[1:-1] else None)
     head, middle, tail = first[1:], rest[:-1], rest[-1][:-1]
-    ends = [
-        vocabulary.holding(f"{head}\n") if head else None,
-        vocabulary.holding(f"\n{tail}") if tail else None,
-    ]
-    heads, tails = ([""] if words is None else words for words in ends)
-    if len(heads) * len(tails) <= _MOST_PHRASES:
-        if middle or ends != [None, None]:
-            yield [phrase(before, *middle, after) for before, after in product(heads, tails)]
-        return
-    yield from ([*map(phrase, words)] for words in ends if words is not None)
-    if middle:
-        yield [phrase(*middle)]
+    heads = vocabulary.holding(f"{head}\n") if head else None
+    tails = vocabulary.holding(f"\n{tail}") if tail else None
+    words = [*([] if heads is None else [head]), *middle, *([] if tails is None else [tail])]
+    if not words:
+        return ""
+    # Either the ends are whole words and it is all one phrase, or one of them is part of a longer word.
+    inside, choices = phrase(*middle) if middle else "", [phrase(*words)]
+    for word, completions, other_end in ((head, heads, tails), (tail, tails, heads)):
+        if longer := [one for one in completions or () if one != word]:
+            choices.append(_all_of(_any_of(longer), inside, _any_of(other_end)))
+    return " OR ".join(choices)
+
+
+def _all_of(*expressions: str) -> str:
+    return " AND ".join(f"({expression})" for expression in expressions if expression)
+
+
+def _any_of(words: list[str] | None) -> str:
+    """An empty phrase matches nothing."""
+    return "" if words is None else " OR ".join(map(phrase, words or [""]))
 
 
 class _Vocabulary:

@@ -1,5 +1,6 @@
 """Where terms occur, read from the word index alone: an event's id tells its conversation and its kind."""
 
+import struct
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import chain, compress, pairwise, product
@@ -27,7 +28,8 @@ _OCCURRENCES = "CREATE VIRTUAL TABLE IF NOT EXISTS temp.occurrences USING fts5vo
 # A word this frequent says little, so it is enough to know which events have it, not how often.
 _MOST_OCCURRENCES = 20_000
 _SAID_CODES = {KIND_CODES[kind] for kind in SAID_KINDS}
-_VOICE = bytes(2 if code == TITLE_CODE else code in _SAID_CODES for code in range(256))
+# By the lowest byte of an id.
+_VOICE = bytes(2 if low & KIND_MASK == TITLE_CODE else low & KIND_MASK in _SAID_CODES for low in range(256))
 _TYPED_FORM_SHARE = 0.25
 _NEARNESS_WEIGHT = 0.15
 _NEAR_WORDS = 3
@@ -41,7 +43,7 @@ class Postings:
         self, ids: list[int], weight: float, spellings: Sequence[tuple[str, ...]], required: bool = False
     ) -> None:
         self.ids, self.weight, self.spellings, self.required = ids, weight, spellings, required
-        self.voices = bytes(map(KIND_MASK.__and__, ids)).translate(_VOICE)
+        self.voices = struct.pack(f"<{len(ids)}q", *ids)[::8].translate(_VOICE)
         """For each id: 0 for bulk, 1 for what was said, 2 for a title."""
 
     def counts(self) -> dict[int, tuple[int, int]]:
@@ -85,7 +87,7 @@ def postings_of(
         }
         ids, share = (
             sorted(chain(*forms.values())),
-            _TYPED_FORM_SHARE if len(forms) > 1 and word in forms else 0,
+            _TYPED_FORM_SHARE if len(forms) > 1 and 0 < len(forms.get(word, ())) < _MOST_OCCURRENCES else 0,
         )
         add(ids, term.weight * (1 - share), [(form,) for form in forms], term.required)
         if share:
