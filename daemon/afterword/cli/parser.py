@@ -39,6 +39,9 @@ COMMANDS = {
     "reindex": Command("reindex.reindex", "build the search index again", "reindex"),
     "mongo": Command("mongo.mongo", "push to the mirror, or check it", "mongo status"),
     "mcp": Command("mcp.mcp", "serve the history to an agent over stdio", "mcp --workspace ~/shop"),
+    "learning": Command("learning.learning", "score turns and reflect on them", "learning reflect"),
+    "signals": Command("signals.signals", "errors, preferences and patterns seen", "signals suggest"),
+    "skills": Command("skills.skills", "review and promote drafted skills", "skills list"),
     "demo": Command("demo.demo", "take a tour on invented conversations", "demo"),
     "hook": Command(
         "setup.hook", "what an editor's hook runs where there is no POSIX shell", "hook < payload.json"

@@ -1,0 +1,1 @@
+"""Signals: single observations, mined from conversations or given by programs."""

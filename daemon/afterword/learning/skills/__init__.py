@@ -1,0 +1,1 @@
+"""Skills: routines drafted from trajectories, active only once a person promotes them."""
