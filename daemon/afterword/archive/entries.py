@@ -1,6 +1,7 @@
 """A row of the `events` table, on its way in or out."""
 
 import threading
+from typing import Any
 
 import msgspec
 import xxhash
@@ -119,7 +120,7 @@ class Entry(msgspec.Struct, gc=False, array_like=True, eq=False):
 
     def to_event(self) -> Event:
         """For an entry that was loaded with its detail."""
-        files, *call = msgspec.json.decode(_codec.decompress(self.detail)) if self.detail else [[]]
+        files, *call = unpack_detail(self.detail) if self.detail else [[]]
         tool = None
         if self.tool_name is not None and self.tool_kind and self.tool_status:
             tool = Tool(self.tool_name, self.tool_kind, call[0], call[1], self.tool_status, call[2])
@@ -143,6 +144,10 @@ class Entry(msgspec.Struct, gc=False, array_like=True, eq=False):
 COLUMNS = Entry.__struct_fields__[: Entry.__struct_fields__.index("detail") + 1]
 WITH_DETAIL = ", ".join(COLUMNS)
 WITHOUT_DETAIL = ", ".join(COLUMNS[:-1])
+
+
+def unpack_detail(detail: bytes) -> Any:
+    return msgspec.json.decode(_codec.decompress(detail))
 
 
 def searchable_text(text: str, tool: Tool | None) -> str:

@@ -2,6 +2,7 @@
 
 import apsw
 
+from afterword.archive.trajectory_tables import TRAJECTORY_TABLES
 from afterword.errors import ArchiveError
 
 WORD_INDEX = """
@@ -160,7 +161,7 @@ CREATE TABLE skipped (
 ) WITHOUT ROWID;
 """
 
-MIGRATIONS = [_CONVERSATIONS + WORD_INDEX]
+MIGRATIONS = [_CONVERSATIONS + WORD_INDEX, TRAJECTORY_TABLES]
 
 
 def migrate(connection: apsw.Connection) -> None:

@@ -14,7 +14,7 @@ from afterword.archive.event_ids import id_range
 from afterword.archive.records import Record, find_record, open_record, save_record
 from afterword.model import Header
 
-_BY_CONVERSATION = ("files", "outbox", "removed_events")
+_BY_CONVERSATION = ("files", "outbox", "learning_queue", "removed_events")
 
 
 class Tombstone(NamedTuple):

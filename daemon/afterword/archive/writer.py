@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from afterword.archive import open_turns, outbox
+from afterword.archive import learning_queue, open_turns, outbox
 from afterword.archive.captures import TAIL_LENGTH, Capture, fold
 from afterword.archive.database import Archive
 from afterword.archive.edits import Edit
@@ -101,6 +101,10 @@ class Writer:
             outbox.enqueue(
                 self.archive, outbox.Pending(record.number, record.revision, before.revision, first_seq)
             )
+            if record.place != before.place:
+                learning_queue.enqueue(self.archive, record.number, 0)
+            elif first_seq < record.length or record.length != before.length:
+                learning_queue.enqueue(self.archive, record.number, first_seq)
             self.changed.add(record.number)
             if record.name != before.name or (record.name and not before.length):
                 self._words[title_id(record.number)] = indexable(record.name)

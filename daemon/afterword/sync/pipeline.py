@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from afterword.archive import progress
+from afterword.archive import learning_queue, progress
 from afterword.archive.database import STALE_LOG, UNSWEPT, Archive
 from afterword.editors import all_sources, source_name
 from afterword.editors.interface import Depth, Hints, Source, Survey
@@ -63,6 +63,8 @@ class Pipeline:
             self._read(jobs, scope, report)
         if report.finished and not scope.is_partial:
             self._save_positions(surveyed, depth)
+        if report.finished and learning_queue.has_work(self.archive):
+            self._learn(report)
         if self.archive.value("SELECT 1 FROM state WHERE name IN (?, ?)", (UNSWEPT, STALE_LOG)):
             from afterword.sync.forget import finish_forgetting
 
@@ -134,6 +136,16 @@ class Pipeline:
                 self._failures.pop((job.origin, job.unit), None)
             done.add((job.origin, job.unit))
             self._on_progress(len(done), len(jobs))
+
+    def _learn(self, report: Report) -> None:
+        from afterword.learning.derive import learn
+        from afterword.sync.storing import YIELD_SECONDS
+
+        def may_go_on() -> bool:
+            time.sleep(YIELD_SECONDS)
+            return self._between_batches(report)
+
+        report.finished = learn(self.archive, may_go_on)
 
     def _between_batches(self, report: Report) -> bool:
         """A long import must not keep a live turn, or a request to stop, waiting."""

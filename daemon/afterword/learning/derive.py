@@ -1,0 +1,50 @@
+"""Learning from the conversations that have changed, in short transactions."""
+
+import time
+from collections.abc import Callable
+
+from afterword.archive import learning_queue
+from afterword.archive.database import Archive
+from afterword.enrich.redact import Masker
+from afterword.learning.turns import Passage, first_affected, read_turns
+
+_BATCH_SECONDS = 0.2
+_BATCH_CONVERSATIONS = 200
+
+_LEARNERS: list[Callable[[Archive, Passage], None]] = []
+"""Each replaces what it derived from `passage.start` on, inside the caller's transaction."""
+
+_MASKERS: list[Callable[[Archive, Masker], None]] = []
+"""After a new masking rule, each masks what it was given and drops the text it derived, hidden or not."""
+
+
+def learn(archive: Archive, may_go_on: Callable[[], bool] = lambda: True) -> bool:
+    """False when it was stopped part of the way; the next call goes on from there."""
+    while True:
+        with archive.writing(repeatable=True):
+            if learning_queue.is_outdated(archive):
+                learning_queue.enqueue_everything(archive)
+            _learn_batch(archive)
+        if not learning_queue.has_work(archive):
+            return True
+        if not may_go_on():
+            return False
+
+
+def mask_again(archive: Archive, masker: Masker) -> None:
+    with archive.writing():
+        for mask in _MASKERS:
+            mask(archive, masker)
+        learning_queue.enqueue_everything(archive)
+
+
+def _learn_batch(archive: Archive) -> None:
+    deadline = time.monotonic() + _BATCH_SECONDS
+    for number, editor, name, place, changed in learning_queue.waiting(archive, _BATCH_CONVERSATIONS):
+        start = first_affected(archive, number, changed)
+        passage = Passage(number, editor, name, place, start, read_turns(archive, number, start))
+        for learner in _LEARNERS:
+            learner(archive, passage)
+        learning_queue.acknowledge(archive, number)
+        if time.monotonic() > deadline:
+            break
