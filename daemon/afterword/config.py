@@ -11,6 +11,8 @@ from afterword.errors import SettingsError
 
 _Filled = Annotated[str, msgspec.Meta(pattern=r"\S")]
 _Seconds = Annotated[float, msgspec.Meta(ge=0.05, le=86_400)]
+_Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+_Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 
 
 class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -34,10 +36,18 @@ class DaemonSettings(_Section, frozen=True):
     poll_seconds: _Seconds = 2
 
 
+class LearningSettings(_Section, frozen=True):
+    retention_days: Annotated[int, msgspec.Meta(ge=0, le=1_000_000)] = 90
+    min_score_to_keep: _Share = 0
+    sample_size: _Count = 200
+    trend_window_days: _Count = 14
+
+
 class Settings(_Section, frozen=True):
     mongo: MongoSettings = MongoSettings()
     privacy: PrivacySettings = PrivacySettings()
     daemon: DaemonSettings = DaemonSettings()
+    learning: LearningSettings = LearningSettings()
     projects: dict[_Filled, list[_Filled]] = {}
     tags: dict[_Filled, list[_Filled]] = {}
     secrets: dict[_Filled, str] = {}

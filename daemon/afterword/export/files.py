@@ -3,8 +3,10 @@
 import os
 import tempfile
 import unicodedata
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from afterword.archive.database import Archive
 from afterword.archive.reads import read_conversation
@@ -48,17 +50,23 @@ def format_by_ending(path: Path) -> Format | None:
 
 
 def write_file(archive: Archive, number: int, form: Format, path: Path) -> None:
-    """The file appears whole or not at all, and is its owner's alone."""
     if os.path.lexists(path) and not _begins_with(path, form.opening(read_conversation(archive, number))):
         raise OccupiedError(
             f"{path} exists, and is not an export of this conversation in this format.",
             "Move it, or choose another `--output`.",
         )
+    with whole_file(path) as file:
+        write_conversation(archive, number, form, file)
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[BinaryIO]:
+    """The file appears whole or not at all, and is its owner's alone."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     descriptor, partial = tempfile.mkstemp(".part", ".afterword-", path.parent)
     try:
         with open(descriptor, "wb") as file:
-            write_conversation(archive, number, form, file)
+            yield file
         os.replace(partial, path)
     finally:
         with suppress(FileNotFoundError):

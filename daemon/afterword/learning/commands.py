@@ -11,25 +11,30 @@ _COMMAND_FIELDS = ("command", "cmd", "commandLine")
 _SCRIPTED_CALL = re.compile(r"""\b(?:cmd|command)"?\s*:\s*"((?:[^"\\]|\\.)*)\"""")
 _HEREDOC = re.compile(r"(?s)<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:\n\s*\1\b|\Z)")
 _TOKEN = re.compile(
-    r"""&&|\|\||[;|\n]|\#[^\n]*|(?:\d|&)?>>?\s*&?[^\s;|&)]+|(?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\s;|&>])+""", re.S
+    r"""&&|\|\||[;|\n]|\#[^\n]*|(?:\d|&)?>>?\s*&?[^\s;|&)]+|(?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\s;|&>])+""",
+    re.S,
 )
 _NOISE = re.compile(r"#|(?:\d|&)?>|\\\n")
 _ASSIGNMENT = re.compile(r"\w+=")
 _WRAPPERS = frozenset(["env", "time", "sudo", "command", "exec", "nohup", "do", "then", "else", "{", "!"])
 _SHELLS = frozenset(["sh", "bash", "zsh"])
-_SCAFFOLDING = frozenset(
-    "cd pushd popd export set source . echo printf true sleep for if while done fi } exit".split()
+_SCAFFOLDING = re.compile(
+    r"cd|pushd|popd|export|set|source|echo|printf|true|sleep|for|if|while|done|fi|exit|[.}]"
 )
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9]*(?:[:_-][a-z0-9]+)*")
-_HAS_SUBCOMMANDS = frozenset(
-    """git gh go cargo npm pnpm yarn bun deno npx bunx uv uvx pip pip3 poetry pipenv pdm hatch make just mise task
-    docker podman kubectl helm terraform dotnet mvn mvnw gradle gradlew swift bundle rails rake mix composer brew
-    apt apt-get systemctl aws gcloud az flutter dart ruff golangci-lint alembic prisma bazel zig""".split()
+_HAS_SUBCOMMANDS = re.compile(
+    "git|gh|go|cargo|npm|pnpm|yarn|bun|deno|npx|bunx|uvx?|pip3?|poetry|pipenv|pdm|hatch|make|just|mise|task|docker"
+    "|podman|kubectl|helm|terraform|dotnet|mvnw?|gradlew?|swift|bundle|rails|rake|mix|composer|brew|apt|apt-get"
+    "|systemctl|aws|gcloud|az|flutter|dart|ruff|golangci-lint|alembic|prisma|bazel|zig"
 )
-_LEADS_ON = frozenset("run exec compose pr issue release mod tool pip workflow dlx stash".split())
-_OPTIONS_WITH_VALUE = frozenset("-C -c -f --prefix --filter --cwd --dir --project --with --directory".split())
+_LEADS_ON = ("run", "exec", "compose", "pr", "issue", "release", "mod", "tool", "pip", "workflow", "dlx")
+_OPTIONS_WITH_VALUE = frozenset(
+    ["-C", "-c", "-f", "--prefix", "--filter", "--cwd", "--dir", "--project", "--with", "--directory"]
+)
 _INTERPRETER = re.compile(r"python[\d.]*|py|node|ruby|sh|bash|zsh|php|tsx")
-_LAUNCHER = r"(?:(?:uv|poetry|pipenv|pdm|hatch) run|(?:bundle|pnpm|npm|mise) exec|npx|bunx|uvx|pnpm|yarn|python -m) "
+_LAUNCHER = (
+    r"(?:(?:uv|poetry|pipenv|pdm|hatch) run|(?:bundle|pnpm|npm|mise) exec|npx|bunx|uvx|pnpm|yarn|python -m) "
+)
 _RUNNER = (
     r"(?:go|cargo|npm|pnpm|yarn|bun|deno|make|just|mise|task|dotnet|mvnw?|gradlew?|swift|rails|rake|mix|composer"
     r"|flutter|dart|bazel|zig)(?: run)? "
@@ -118,7 +123,7 @@ def _unwrapped(words: list[str]) -> tuple[tuple[str, ...], ...]:
     while at < len(words) and (not words[at] or words[at] in _WRAPPERS or _ASSIGNMENT.match(words[at])):
         at += 1
     rest = tuple(filter(None, words[at + 2 :] if words[at : at + 1] == ["timeout"] else words[at:]))
-    if not rest or rest[0] in _SCAFFOLDING:
+    if not rest or _SCAFFOLDING.fullmatch(rest[0]):
         return ()
     if len(rest) == 3 and rest[1] in ("-c", "-lc") and rest[0].rpartition("/")[2] in _SHELLS:
         return simple_commands(rest[2][1:-1] if rest[2][0] in "'\"" else rest[2])
@@ -134,7 +139,7 @@ def _head(words: tuple[str, ...]) -> str:
         script = words[1].rpartition("/")[2] if len(words) > 1 else ""
         return f"{program} {script}" if re.fullmatch(r"\w[\w.-]*", script) else program
     head = [program]
-    if program in _HAS_SUBCOMMANDS:
+    if _HAS_SUBCOMMANDS.fullmatch(program):
         for at, word in enumerate(words[1:], 1):
             if word.startswith("-") or words[at - 1] in _OPTIONS_WITH_VALUE:
                 continue

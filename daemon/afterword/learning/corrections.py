@@ -12,7 +12,8 @@ _CUES = re.compile(
     r"|[不错重别撤回没还仍]"
 )
 _AT_THE_START = r"""
-    (?:no|nope)(?:\ no)*\s*[,.!:;—-]+\s*(?!thanks|thank\ you|that'?s\ (?:all|it|fine|ok)|it'?s\ (?:fine|ok)|all\ good|\W|$)
+    (?:no|nope)(?:\ no)*\s*[,.!:;—-]+\s*
+        (?!thanks|thank\ you|that'?s\ (?:all|it|fine|ok)|it'?s\ (?:fine|ok)|all\ good|\W|$)
   | no\ (?:i\ mean|don'?t|not\b|that'?s\ not|use\b)
   | (?:wrong|incorrect)(?:\W*$|\s*[,.!]|\ (?:file|branch|one|place|folder|directory|approach))
   | not\ (?:right|correct|quite|like\ that|that\b|what\ i)

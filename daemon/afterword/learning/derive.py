@@ -6,15 +6,21 @@ from collections.abc import Callable
 from afterword.archive import learning_queue
 from afterword.archive.database import Archive
 from afterword.enrich.redact import Masker
+from afterword.learning.trajectories import derive_trajectories
+from afterword.learning.transfer import mask_imported
 from afterword.learning.turns import Passage, first_affected, read_turns
 
 _BATCH_SECONDS = 0.2
 _BATCH_CONVERSATIONS = 200
 
-_LEARNERS: list[Callable[[Archive, Passage], None]] = []
+_LEARNERS: list[Callable[[Archive, Passage], None]] = [
+    derive_trajectories,
+]
 """Each replaces what it derived from `passage.start` on, inside the caller's transaction."""
 
-_MASKERS: list[Callable[[Archive, Masker], None]] = []
+_MASKERS: list[Callable[[Archive, Masker], None]] = [
+    mask_imported,
+]
 """After a new masking rule, each masks what it was given and drops the text it derived, hidden or not."""
 
 

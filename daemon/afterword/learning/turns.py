@@ -135,7 +135,9 @@ def read_turn(archive: Archive, prompt_id: int) -> Turn | None:
 
 def first_affected(archive: Archive, number: int, changed: int) -> int:
     """Where the turn before that position opens: a turn is also judged by the prompt that follows it."""
-    if not changed or archive.value(f"SELECT 1 FROM events WHERE {_SUMMARY} AND seq >= ?2", (number, changed)):
+    if not changed or archive.value(
+        f"SELECT 1 FROM events WHERE {_SUMMARY} AND seq >= ?2", (number, changed)
+    ):
         return 0
     query = """SELECT seq FROM events WHERE conversation = ? AND seq < ? AND opens_turn AND surface != 'shadowed'
         ORDER BY seq DESC LIMIT 1"""

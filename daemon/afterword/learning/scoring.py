@@ -1,0 +1,127 @@
+"""How well a turn went, from 0 to 1, and why."""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple, get_args
+
+from afterword.learning.commands import Check, checks_in, outline
+from afterword.learning.corrections import is_correction
+from afterword.learning.turns import Step, Turn
+
+
+class Reason(NamedTuple):
+    change: float
+    text: str
+
+
+REASONS = {
+    "no_errors": Reason(0.2, "no call failed"),
+    "mostly_failed": Reason(-0.3, "more than half the calls failed"),
+    "retried": Reason(-0.1, "a failed call was repeated unchanged"),
+    "ended_well": Reason(0.1, "the last call succeeded"),
+    "test_passed": Reason(0.2, "tests ended passing"),
+    "build_passed": Reason(0.1, "the build ended passing"),
+    "lint_passed": Reason(0.1, "the linter ended passing"),
+    "test_failed": Reason(-0.4, "tests ended failing"),
+    "build_failed": Reason(-0.4, "the build ended failing"),
+    "lint_failed": Reason(-0.2, "the linter ended failing"),
+    "refused": Reason(-0.2, "a call was refused"),
+    "interrupted": Reason(-0.2, "it was interrupted"),
+    "corrected": Reason(-0.3, "the next prompt corrected it"),
+}
+_START = 0.5
+_EXIT_1_IS_AN_ANSWER = frozenset(["grep", "rg", "egrep", "diff", "cmp", "which", "test", "[", "pgrep"])
+_VERDICT_LENGTH = 1500
+_FAILURE_REPORT = re.compile(
+    r"\n(?:FAIL\b|FAILED\b|--- FAIL|error(?:\[E\d+\]|: could not compile)|npm (?:ERR!|error)|make: \*\*\*"
+    r"|BUILD FAIL|test result: FAILED|Found [1-9]\d* errors?\b(?! \()|[^\n]{0,40}?\b[1-9]\d* (?:failed|failing)\b)"
+)
+_PROSE = (".md", ".mdx", ".rst", ".txt")
+
+
+def score_of(reasons: list[str]) -> float:
+    return round(min(1, max(0, _START + sum(REASONS[code].change for code in reasons))), 2)
+
+
+def is_finished(turn: Turn) -> bool:
+    return turn.next_prompt is not None or turn.reply_id is not None or turn.interrupted
+
+
+def is_error(step: Step) -> bool:
+    """A `grep` that finds nothing exits with 1, and has still done its job."""
+    if step.status != "failed":
+        return False
+    programs = outline(step.command) if step.kind == "shell" and step.tool.exit_code == 1 else ()
+    return not (programs and programs[-1] in _EXIT_1_IS_AN_ANSWER and not checks_in(step.command))
+
+
+def judge(turn: Turn) -> list[str]:
+    """The codes of the `REASONS` that apply."""
+    reasons = []
+    troubled = [step for step in turn.steps if step.status != "ok"]
+    statuses = {step.status for step in troubled}
+    if steps := turn.steps:
+        errors = sum(map(is_error, troubled))
+        if not errors and statuses <= {"failed"}:
+            reasons.append("no_errors")
+        elif 2 * errors > len(steps):
+            reasons.append("mostly_failed")
+        if errors and any(_is_retry(*pair) for pair in pairwise(steps)):
+            reasons.append("retried")
+        if steps[-1].status == "ok" or (steps[-1].status == "failed" and not is_error(steps[-1])):
+            reasons.append("ended_well")
+        reasons += _verdicts(steps)
+    # Editors record a refusal as an interruption too.
+    if "rejected" in statuses:
+        reasons.append("refused")
+    elif turn.interrupted or "cancelled" in statuses:
+        reasons.append("interrupted")
+    if turn.next_prompt and is_correction(turn.next_prompt):
+        reasons.append("corrected")
+    return reasons
+
+
+def _is_retry(first: Step, second: Step) -> bool:
+    if first.status != "failed" or first.name != second.name or not is_error(first):
+        return False
+    if first.kind == "shell":
+        return bool(first.command) and first.command == second.command
+    return bool(first.tool.input == second.tool.input)
+
+
+def _verdicts(steps: list[Step]) -> list[str]:
+    """Each kind of check is judged by its last run, unless code was edited after it. Passes do not add up."""
+    last: dict[Check, bool] = {}
+    edits: list[Step] = []
+    for step in reversed(steps):
+        if step.kind == "shell" and step.status in ("ok", "failed"):
+            if checks := checks_in(step.command):
+                if any(map(_changes_code, edits)):
+                    break
+                edits.clear()
+                if (passed := _passed(step)) is not None:
+                    for check in checks if passed else checks[:1]:
+                        last.setdefault(check, passed)
+        elif step.kind in ("edit", "delete") and step.status == "ok":
+            edits.append(step)
+    if not last:
+        return []
+    ranked = [check for check in get_args(Check) if check in last]
+    failed = [check for check in ranked if not last[check]]
+    return [f"{failed[0]}_failed" if failed else f"{ranked[0]}_passed"]
+
+
+def _changes_code(edit: Step) -> bool:
+    return not edit.files or not all(path.endswith(_PROSE) for path in edit.files)
+
+
+def _passed(step: Step) -> bool | None:
+    """None where the failure may be another command's. A pipe into `tail` hides the exit code, so output counts."""
+    command = step.command
+    if step.status == "ok" and "|" not in command and ";" not in command and step.tool.exit_code == 0:
+        return True
+    if _FAILURE_REPORT.search("\n" + step.tool.output[-_VERDICT_LENGTH:]):
+        return False
+    if step.status == "ok":
+        return True
+    return False if checks_in(outline(command)[-1]) else None
