@@ -41,6 +41,8 @@ class LearningSettings(_Section, frozen=True):
     min_score_to_keep: _Share = 0
     sample_size: _Count = 200
     trend_window_days: _Count = 14
+    min_score: _Share = 0.8
+    min_support: Annotated[int, msgspec.Meta(ge=2, le=1_000_000)] = 5
 
 
 class Settings(_Section, frozen=True):

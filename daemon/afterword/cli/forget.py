@@ -1,17 +1,17 @@
 """`afterword forget`."""
 
 import argparse
-import sys
 from typing import NamedTuple
 
 from afterword.archive.database import Archive
 from afterword.archive.records import Record
-from afterword.cli.common import open_archive
+from afterword.cli.common import confirm, open_archive
 from afterword.cli.mongo import push_waiting
 from afterword.cli.options import add_filters, add_flag, chosen_filters
 from afterword.cli.output import counted, local_time, print_json, say, short_ids, warn
 from afterword.editors import EDITORS
-from afterword.errors import AfterwordError, UsageError
+from afterword.errors import UsageError
+from afterword.learning.skills.registry import files_drawn_from
 from afterword.model import moment
 from afterword.mongo.state import MirrorStatus, mirror_status, uncleared_targets
 from afterword.query.filters import ConversationFilter
@@ -75,13 +75,7 @@ def forget(args: argparse.Namespace) -> int:
 
 def _confirm(plan: Plan) -> None:
     warn(_preview(plan, _MOST_SHOWN))
-    if not (sys.stdin and sys.stdin.isatty()):
-        raise AfterwordError(
-            "Nothing was forgotten: there is no terminal to ask in.", "Add `--yes` to go ahead."
-        )
-    print("This cannot be undone. Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise AfterwordError("Nothing was forgotten.")
+    confirm("This cannot be undone. Go ahead?", "Nothing was forgotten")
 
 
 def _preview(plan: Plan, most: int | None) -> str:
@@ -136,6 +130,10 @@ def _left_behind(archive: Archive, plan: Plan) -> list[str]:
         f"what was sent earlier to {target.server} (database {target.database}, {target.layout} layout):"
         " it goes at the next push to there"
         for target in uncleared_targets(archive)
+    ]
+    left += [
+        f"the promoted skill {path}: `afterword skills rollback {path.parent.name}` removes it"
+        for path in files_drawn_from(archive, {(record.editor, record.id) for record in plan.records})
     ]
     return [*left, "files written by `afterword export`", "any backups of the archive or of MongoDB"]
 

@@ -112,6 +112,12 @@ def _described(use: "ToolUse") -> str:
     return f"{use.tool}: {counted(use.count, 'call')}, {use.error_rate:.0%} failed"
 
 
+def _synthesize(archive: Archive, args: argparse.Namespace) -> int:
+    from afterword.cli.skills import report_synthesis
+
+    return report_synthesis(archive, args)
+
+
 def _cleanup(archive: Archive, args: argparse.Namespace) -> None:
     from afterword.learning.trajectories import clean_up, retention_days
 
@@ -197,6 +203,7 @@ _ACTIONS: dict[str, Callable[[Archive, argparse.Namespace], int | None]] = {
     "stats": _stats,
     "trajectories": _trajectories,
     "reflect": _reflect,
+    "synthesize": _synthesize,
     "cleanup": _cleanup,
     "rate": _rate,
     "export": _export,

@@ -122,5 +122,8 @@ class Editor(Protocol):
     def rule_file(self, project: Path | None) -> RuleFile | None:
         """In that project or, without one, among the user's own rules, if those are kept in files."""
 
+    def skill_folders(self, project: Path | None) -> list[Path]:
+        """Where it looks for skills, in that project or among the user's own. New ones go into the first."""
+
     def parse_hook(self, payload: Mapping[str, Any]) -> HookCall | None:
         """None when the payload is not this editor's."""

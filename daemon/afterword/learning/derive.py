@@ -6,6 +6,7 @@ from collections.abc import Callable
 from afterword.archive import learning_queue
 from afterword.archive.database import Archive
 from afterword.enrich.redact import Masker
+from afterword.learning.skills.candidates import drop_unmasked
 from afterword.learning.trajectories import derive_trajectories
 from afterword.learning.transfer import mask_imported
 from afterword.learning.turns import Passage, first_affected, read_turns
@@ -20,6 +21,7 @@ _LEARNERS: list[Callable[[Archive, Passage], None]] = [
 
 _MASKERS: list[Callable[[Archive, Masker], None]] = [
     mask_imported,
+    drop_unmasked,
 ]
 """After a new masking rule, each masks what it was given and drops the text it derived, hidden or not."""
 

@@ -47,6 +47,9 @@ class ClaudeCode:
     def rule_file(self, project: Path | None) -> RuleFile | None:
         return RuleFile((project / ".claude" if project else _root()) / "rules" / "afterword.md")
 
+    def skill_folders(self, project: Path | None) -> list[Path]:
+        return [(project / ".claude" if project else _root()) / "skills"]
+
     def parse_hook(self, payload: Mapping[str, Any]) -> HookCall | None:
         """Other editors run Claude Code's hooks too, with payloads much like its own. They are asked first."""
         session, transcript = text_at(payload, "session_id"), text_at(payload, "transcript_path")

@@ -77,6 +77,13 @@ class Codex:
     def rule_file(self, project: Path | None) -> RuleFile | None:
         return RuleFile((project or _root()) / "AGENTS.md")
 
+    def skill_folders(self, project: Path | None) -> list[Path]:
+        return (
+            [project / ".agents" / "skills"]
+            if project
+            else [Path.home() / ".agents" / "skills", _root() / "skills"]
+        )
+
     def parse_hook(self, payload: Mapping[str, Any]) -> HookCall | None:
         """Its payload is Claude Code's but for the transcript's name, or a `turn_id` where it has none."""
         session, transcript = text_at(payload, "session_id"), text_at(payload, "transcript_path")

@@ -46,6 +46,11 @@ class Cursor:
 
         return rule_file(project)
 
+    def skill_folders(self, project: Path | None) -> list[Path]:
+        return [
+            (project or Path.home()) / name / "skills" for name in (".cursor", ".agents", ".claude", ".codex")
+        ]
+
     def parse_hook(self, payload: Mapping[str, Any]) -> HookCall | None:
         from afterword.editors.cursor.hooks import parse_hook
 

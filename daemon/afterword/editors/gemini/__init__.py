@@ -59,6 +59,9 @@ class Gemini:
     def rule_file(self, project: Path | None) -> RuleFile | None:
         return RuleFile((project or _root()) / "GEMINI.md")
 
+    def skill_folders(self, project: Path | None) -> list[Path]:
+        return [(project or _root().parent) / name / "skills" for name in (".agents", ".gemini")]
+
     def parse_hook(self, payload: Mapping[str, Any]) -> HookCall | None:
         """It shares some events' names with other editors. Then only the transcript's place tells."""
         event = text_at(payload, "hook_event_name")

@@ -43,5 +43,10 @@ class OpenCode:
 
         return rule_file(project)
 
+    def skill_folders(self, project: Path | None) -> list[Path]:
+        from afterword.editors.opencode.agent_files import skill_folders
+
+        return skill_folders(project)
+
     def parse_hook(self, payload: Mapping[str, Any]) -> HookCall | None:
         return None

@@ -1,4 +1,4 @@
-"""Where OpenCode finds MCP servers and rules."""
+"""Where OpenCode finds MCP servers, rules and skills."""
 
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,11 @@ def rule_file(project: Path | None) -> RuleFile:
     # Without an AGENTS.md it reads CLAUDE.md, which a new AGENTS.md would switch off.
     fallback = (project or Path.home() / ".claude") / "CLAUDE.md"
     return RuleFile(_first_present((project or _folder()) / "AGENTS.md", fallback))
+
+
+def skill_folders(project: Path | None) -> list[Path]:
+    shared = [(project or Path.home()) / name / "skills" for name in (".agents", ".claude")]
+    return [*shared, (project / ".opencode" if project else _folder()) / "skills"]
 
 
 def _entry(command: list[str], variables: dict[str, str]) -> dict[str, Any]:

@@ -63,6 +63,9 @@ class VSCode:
         folder = project / ".github" if project else _copilot_home()
         return RuleFile(folder / "instructions" / "afterword.instructions.md", '---\napplyTo: "**"\n---\n')
 
+    def skill_folders(self, project: Path | None) -> list[Path]:
+        return [(project / ".github" if project else _copilot_home()) / "skills"]
+
     def parse_hook(self, payload: Mapping[str, Any]) -> HookCall | None:
         """Both engines can also run Claude Code's hooks, so only the payload tells who is calling."""
         transcript = text_at(payload, "transcript_path", "transcriptPath")

@@ -1,0 +1,91 @@
+"""Judging a draft: by its text, and against turns that it was not drafted from."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from afterword.config import Settings
+from afterword.enrich.redact import Masker
+from afterword.learning.commands import checks_in
+from afterword.learning.skills.drafting import VARIES, Draft, Instruction
+from afterword.learning.skills.hazards import bears_secret, harm_in
+from afterword.learning.skills.runs import Run
+
+POOR_SCORE = 0.5
+
+_MOST_POOR = 1 / 3
+_MOST_STEPS = 25
+_ENOUGH_CHECKS = 3
+_EVERYDAY = re.compile(
+    r"git .*|mkdir|touch|cp|mv|chmod|kill|gofmt|prettier|black|.* (?:fmt|format|prettier|install|ci|sync|add|tidy)"
+)
+
+
+class Verdict(NamedTuple):
+    accepted: bool
+    reason: str
+    confirmed_by: Sequence[Run] = ()
+
+
+Evaluator = Callable[[Draft, str, Sequence[Run], Settings], Verdict]
+"""Takes the draft, its `SKILL.md`, and the workspace's other turns."""
+
+
+def evaluate(draft: Draft, content: str, others: Sequence[Run], settings: Settings) -> Verdict:
+    drafted_from = set(draft.runs)
+    attempts = [run for run in others if run not in drafted_from and draft.routine.was_attempted_in(run)]
+    if fault := _danger(draft, content, attempts, Masker(settings)) or _vagueness(draft):
+        return Verdict(False, fault)
+    good = [
+        run
+        for run in attempts
+        if run.score >= settings.learning.min_score and run.follows(draft.routine.steps)
+    ]
+    confirming = [run for run in good if all(_fits(one, run) for one in draft.instructions)]
+    if not confirming or 2 * len(confirming) < len(good):
+        return Verdict(
+            False, f"unconfirmed: its commands fit {len(confirming)} of {len(good)} good held-out turns"
+        )
+    poor, total = sum(run.score < POOR_SCORE for run in attempts), len(attempts) + len(draft.runs)
+    if poor > _MOST_POOR * total:
+        return Verdict(False, f"unreliable: {poor} of {total} attempts went badly")
+    return Verdict(True, f"confirmed by {len(confirming)} of {len(attempts)} held-out turns", confirming)
+
+
+def _danger(draft: Draft, content: str, attempts: Sequence[Run], masker: Masker) -> str | None:
+    """The lines as typed count too: normalising a command drops `sudo`, variables and what it is piped into."""
+    typed = {
+        action.typed
+        for run in (*draft.runs, *attempts)
+        for key in draft.routine.commands
+        if (action := run.steps.get(key))
+    }
+    shown = [text for one in draft.commands for text in (one.text, one.typed)]
+    shown += [fix for pitfall in draft.pitfalls for fix in pitfall.fixes]
+    lines = [*shown, *sorted(typed)]
+    if any(bears_secret(text, masker) for text in (content, draft.request, *lines)):
+        return "secret-bearing: a step or the request holds a secret"
+    if harm := next(filter(None, map(harm_in, lines)), None):
+        return f"destructive: a step {harm}"
+    if "!`" in content or "```" in content:
+        return "destructive: an editor could run a part of it on loading it"
+    return None
+
+
+def _vagueness(draft: Draft) -> str | None:
+    if len(draft.instructions) > _MOST_STEPS:
+        return f"generic: {len(draft.instructions)} steps are a transcript, not a routine"
+    checks = {one.key.head for one in draft.commands if checks_in(one.text)}
+    own = [
+        one for one in draft.commands if one.key.head not in checks and not _EVERYDAY.fullmatch(one.key.head)
+    ]
+    if len(checks) < _ENOUGH_CHECKS and all(
+        one.words[1:] == (VARIES,) and "/" not in one.words[0] for one in own
+    ):
+        return "generic: an agent does this without being told"
+    return None
+
+
+def _fits(instruction: Instruction, run: Run) -> bool:
+    words = run.steps[instruction.key].words
+    return all(word in words for word in instruction.words if VARIES not in word)

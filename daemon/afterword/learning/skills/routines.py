@@ -1,0 +1,113 @@
+"""Finding the steps that a workspace's good turns take, in the same order, when asked for the same thing.
+
+Each pair of commands that recurs is a seed. It grows into the steps that nearly all its turns with one intent
+share, so other commands may come in between, and the work does not grow with the number of subsequences.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from statistics import median
+
+from msgspec import Struct
+
+from afterword.learning.skills.runs import Key, Run
+
+_NEARLY_ALL = 0.8
+_SHARED_INTENT = 0.5
+_TELLING_RATIO = 3
+_MOST_SEEDS_FROM = 20
+
+
+class Routine(Struct):
+    steps: tuple[Key, ...]
+    terms: list[str]
+    """The words that ask for it, most telling first."""
+    runs: list[Run]
+
+    @property
+    def commands(self) -> list[Key]:
+        return [key for key in self.steps if not key.is_edit]
+
+    def was_attempted_in(self, run: Run) -> bool:
+        """Also a turn that gave up part of the way."""
+        heads = {key.head for key in self.commands}
+        tried = heads.intersection(action.head for action in run.actions)
+        return run.follows(self.steps) or (self.terms[0] in run.terms and 2 * len(tried) >= len(heads))
+
+
+def find_routines(runs: Sequence[Run], min_score: float, min_support: int) -> list[Routine]:
+    """Longest first. A turn supports only one."""
+    good = [run for run in runs if run.score >= min_score]
+    background = _count_terms(runs)
+    with_step: dict[Key, list[Run]] = defaultdict(list)
+    for run in runs:
+        for key in run.steps:
+            with_step[key].append(run)
+    grown = {
+        _grow([run for run in seeded if term in run.terms])
+        for seeded in _seeds(good, min_support)
+        for term in _telling(seeded, background, len(runs))[:1]
+    }
+    found = []
+    for steps in sorted(filter(None, grown), key=lambda steps: (-len(steps), steps)):
+        following = [run for run in min((with_step[key] for key in steps), key=len) if run.follows(steps)]
+        supporting = [run for run in following if run.score >= min_score]
+        routine = Routine(steps, _telling(following, background, len(runs)), supporting)
+        if len(routine.commands) > 1 and len(supporting) >= min_support and routine.terms:
+            found.append(routine)
+    taken: set[Run] = set()
+    routines = []
+    for routine in found:
+        routine_runs = [run for run in routine.runs if run not in taken]
+        if len(routine_runs) >= min_support and not any(_is_variant(routine, other) for other in found):
+            routines.append(Routine(routine.steps, routine.terms, routine_runs))
+            taken.update(routine_runs)
+    return routines
+
+
+def _seeds(good: Sequence[Run], min_support: int) -> Iterable[list[Run]]:
+    uses = Counter(key for run in good for key in run.steps if not key.is_edit)
+    with_pair: dict[tuple[Key, Key], list[Run]] = defaultdict(list)
+    for run in good:
+        recurring = [key for key in run.steps if uses[key] >= min_support]
+        for pair in combinations(recurring[-_MOST_SEEDS_FROM:], 2):
+            with_pair[pair].append(run)
+    return map(list, {tuple(runs) for runs in with_pair.values() if len(runs) >= min_support})
+
+
+def _grow(runs: list[Run]) -> tuple[Key, ...]:
+    places: dict[Key, list[float]] = defaultdict(list)
+    for run in runs:
+        for at, key in enumerate(run.steps):
+            places[key].append(at / len(run.steps))
+    needed = max(2, _NEARLY_ALL * len(runs))
+    steps: list[Key] = []
+    shared = (key for key in places if len(places[key]) >= needed)
+    for key in sorted(shared, key=lambda key: (key.is_edit, -len(places[key]), median(places[key]))):
+        # A step that comes now here and now there is left out.
+        options = [[*steps[:at], key, *steps[at:]] for at in range(len(steps), -1, -1)]
+        steps = next((one for one in options if sum(run.follows(one) for run in runs) >= needed), steps)
+    return tuple(steps)
+
+
+def _count_terms(runs: Iterable[Run]) -> Counter[str]:
+    return Counter(term for run in runs for term in run.terms)
+
+
+def _telling(runs: Sequence[Run], background: Counter[str], total: int) -> list[str]:
+    """The terms that at least half of these turns share, and that are far rarer in the rest of the background."""
+    margins = {}
+    for term, count in _count_terms(runs).items():
+        share, elsewhere = count / len(runs), (background[term] - count) / max(1, total - len(runs))
+        if count > 1 and share >= _SHARED_INTENT and share >= _TELLING_RATIO * elsewhere:
+            margins[term] = share - elsewhere
+    return sorted(margins, key=lambda term: -margins[term])
+
+
+def _is_variant(routine: Routine, other: Routine) -> bool:
+    """Whether it is a commoner routine with a step that happened to come along, and nothing new was asked for."""
+    if not set(other.steps) < set(routine.steps) or len(other.runs) <= 2 * len(routine.runs):
+        return False
+    both = {*routine.runs, *other.runs}
+    return not set(routine.terms).intersection(_telling(routine.runs, _count_terms(both), len(both)))

@@ -1,0 +1,53 @@
+"""Digests, and writes that have reached the disk when they return."""
+
+import hashlib
+import os
+import sys
+from pathlib import Path
+
+import msgspec
+
+from afterword.home import Home
+
+
+def skills_folder(home: Home) -> Path:
+    return home.data_folder / "skills"
+
+
+def digest(content: bytes) -> str:
+    return f"sha256:{hashlib.sha256(content).hexdigest()}"
+
+
+def canonical(record: object) -> bytes:
+    return msgspec.json.encode(record, order="sorted")
+
+
+def record_digest(schema: str, record: object) -> str:
+    return digest(schema.encode() + b"\0" + canonical(record))
+
+
+def short(full_digest: str | None) -> str:
+    return full_digest.removeprefix("sha256:")[:12] if full_digest else "none"
+
+
+def begins(full_digest: str | None, typed: str) -> bool:
+    start = typed.strip().lower().removeprefix("sha256:")
+    return bool(start) and full_digest.startswith(f"sha256:{start}") if full_digest else start == "none"
+
+
+def write_new(path: Path, content: bytes, mode: int) -> None:
+    """It never writes through a link left at that path."""
+    path.unlink(missing_ok=True)
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def sync_folder(folder: Path) -> None:
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
