@@ -132,7 +132,7 @@ def _left_behind(archive: Archive, plan: Plan) -> list[str]:
         for target in uncleared_targets(archive)
     ]
     left += [
-        f"the promoted skill {path}: `afterword skills rollback {path.parent.name}` removes it"
+        f"the promoted skill {path}: `afterword skills rollback {path.parent.name}` takes it back"
         for path in files_drawn_from(archive, {(record.editor, record.id) for record in plan.records})
     ]
     return [*left, "files written by `afterword export`", "any backups of the archive or of MongoDB"]

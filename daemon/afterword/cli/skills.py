@@ -9,6 +9,7 @@ import msgspec
 
 from afterword.archive.database import Archive
 from afterword.cli.common import confirm, open_archive
+from afterword.cli.options import add_flag
 from afterword.cli.output import counted, local_time, print_json, say, styled, warn
 from afterword.errors import AfterwordError, UsageError
 from afterword.learning.skills import registry
@@ -27,12 +28,11 @@ def skills_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "id", nargs="?", metavar="ID", help="a skill's name, or the start of a candidate's id"
     )
-    parser.add_argument(
-        "--workspace", metavar="FOLDER", help="this repository; default: where it was learned"
-    )
+    parser.add_argument("--workspace", metavar="FOLDER", help="this folder; default: where it was learned")
     parser.add_argument("--global", action="store_true", dest="everywhere", help="every workspace")
     parser.add_argument("--expect", metavar="VERSION", help="promote: the active version to replace, or none")
-    parser.add_argument("-y", "--yes", action="store_true", help="promote: do not ask")
+    add_flag(parser, "--restart", "verify: set a broken ledger aside and begin a new one")
+    parser.add_argument("-y", "--yes", action="store_true", help="do not ask")
 
 
 def skills(args: argparse.Namespace) -> int:
@@ -40,6 +40,8 @@ def skills(args: argparse.Namespace) -> int:
         raise UsageError(f"`skills {args.action}` takes {'a name or an id' if args.id is None else 'no id'}.")
     if args.expect is not None and args.action != "promote":
         raise UsageError("`--expect` goes with `skills promote`.")
+    if args.restart and args.action != "verify":
+        raise UsageError("`--restart` goes with `skills verify`.")
     if args.everywhere and args.workspace is not None:
         raise UsageError("Give `--workspace` or `--global`, not both.")
     with open_archive() as archive:
@@ -65,7 +67,8 @@ def report_synthesis(archive: Archive, args: argparse.Namespace) -> int:
             )
         elif not result.skipped:
             say(
-                f"No routine recurs in {settings.min_support} turns of one workspace that score {settings.min_score} or more."
+                f"No routine recurs in {settings.min_support} turns of one workspace"
+                f" that score {settings.min_score} or more."
             )
     return int(result.status != "completed")
 
@@ -136,8 +139,12 @@ def _rollback(archive: Archive, args: argparse.Namespace) -> None:
 
 
 def _verify(archive: Archive, args: argparse.Namespace) -> int:
-    from afterword.learning.skills.verification import verify
+    from afterword.learning.skills.verification import restart_ledger, verify
 
+    if args.restart:
+        if not args.yes:
+            confirm("Begin a new ledger, and delete the candidates?", "Nothing was changed")
+        restart_ledger(archive)
     result = verify(archive)
     if args.json:
         print_json(result)

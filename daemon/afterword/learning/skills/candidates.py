@@ -131,6 +131,10 @@ def drop_unmasked(archive: Archive, masker: "Masker") -> None:
     _drop(archive.home, lambda candidate: masker.text(candidate.content) != candidate.content)
 
 
+def drop_all(home: Home) -> None:
+    _drop(home, lambda _: True)
+
+
 def _drop(home: Home, condemns: Callable[[Candidate], bool]) -> None:
     """A damaged file goes too, as there is no telling what it was drawn from."""
     doomed = [path for path, candidate in _stored(home) if not candidate or condemns(candidate)]

@@ -20,6 +20,7 @@ _MOST_PITFALLS = 5
 _MOST_FIXES = 3
 _NAME_WORDS = 4
 _NAME_LENGTH = 50
+_TRIMS_OUTPUT = re.compile(r" 2>&1| \| (?:head|tail)(?: -n)?(?: -?\d+)?$")
 
 
 class Instruction(Struct, frozen=True):
@@ -31,6 +32,11 @@ class Instruction(Struct, frozen=True):
     @property
     def text(self) -> str:
         return " ".join(self.words)
+
+    @property
+    def is_check(self) -> bool:
+        """Tests, a build or a linter, also behind a launcher's `--`."""
+        return not self.key.is_edit and any(map(checks_in, self.text.split(" -- ")))
 
 
 class Pitfall(Struct, frozen=True):
@@ -54,7 +60,7 @@ class Draft(Struct):
 
     @property
     def checks(self) -> list[str]:
-        return [one.text for one in self.commands if checks_in(one.text)]
+        return [one.text for one in self.commands if one.is_check]
 
     @property
     def name(self) -> str:
@@ -102,7 +108,9 @@ def _instruction(key: Key, actions: Sequence[Action]) -> Instruction:
             words.append(_option_name(word) + VARIES)
         elif not word.startswith("-") and words[-1] != VARIES:
             words.append(VARIES)
-    [(typed, count)] = Counter(action.typed.strip() for action in actions).most_common(1)
+    [(typed, count)] = Counter(_TRIMS_OUTPUT.sub("", action.typed.strip()) for action in actions).most_common(
+        1
+    )
     says_more = 2 * count > len(actions) and _fits_a_line(typed) and typed != " ".join(words)
     return Instruction(key, tuple(words), typed if says_more else "")
 

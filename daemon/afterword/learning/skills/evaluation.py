@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from afterword.config import Settings
 from afterword.enrich.redact import Masker
-from afterword.learning.commands import checks_in
 from afterword.learning.skills.drafting import VARIES, Draft, Instruction
 from afterword.learning.skills.hazards import bears_secret, harm_in
 from afterword.learning.skills.runs import Run
@@ -17,7 +16,8 @@ _MOST_POOR = 1 / 3
 _MOST_STEPS = 25
 _ENOUGH_CHECKS = 3
 _EVERYDAY = re.compile(
-    r"git .*|mkdir|touch|cp|mv|chmod|kill|gofmt|prettier|black|.* (?:fmt|format|prettier|install|ci|sync|add|tidy)"
+    r"git .*|mkdir|touch|cp|mv|chmod|kill|.*\b(?:gofmt|prettier|black|fmt|format)"
+    r"|(?:npm|pnpm|yarn|bun|uv|uv pip|pip3?|poetry|cargo|go mod|bundle) (?:i|install|ci|sync|add|tidy)"
 )
 
 
@@ -75,15 +75,19 @@ def _danger(draft: Draft, content: str, attempts: Sequence[Run], masker: Masker)
 def _vagueness(draft: Draft) -> str | None:
     if len(draft.instructions) > _MOST_STEPS:
         return f"generic: {len(draft.instructions)} steps are a transcript, not a routine"
-    checks = {one.key.head for one in draft.commands if checks_in(one.text)}
-    own = [
-        one for one in draft.commands if one.key.head not in checks and not _EVERYDAY.fullmatch(one.key.head)
-    ]
-    if len(checks) < _ENOUGH_CHECKS and all(
-        one.words[1:] == (VARIES,) and "/" not in one.words[0] for one in own
-    ):
-        return "generic: an agent does this without being told"
-    return None
+    own = [one for one in draft.commands if not (one.is_check or _is_everyday(one))]
+    if len({one.key.head for one in draft.commands}) == 1 and any(VARIES in one.text for one in own):
+        return "generic: one program, with arguments that differ each time"
+    # Checks that follow edits close any task. They are a routine only where they are what was asked for.
+    edited = sum(any(key.is_edit for key in run.steps) for run in draft.routine.runs)
+    if own or (len(set(draft.checks)) >= _ENOUGH_CHECKS and 2 * edited < len(draft.routine.runs)):
+        return None
+    return "generic: an agent does this without being told"
+
+
+def _is_everyday(command: Instruction) -> bool:
+    says_nothing = command.words[1:] == (VARIES,) and "/" not in command.words[0]
+    return says_nothing or bool(_EVERYDAY.fullmatch(command.key.head))
 
 
 def _fits(instruction: Instruction, run: Run) -> bool:

@@ -7,6 +7,7 @@ from afterword.enrich.redact import Masker
 _REST = r"[^\n;&|]{0,200}?"
 _BUILD_OUTPUT = r"(?:\./)?(?:dist|build|out|target|coverage|node_modules|\.next|\.cache|\w*cache\w*)/?"
 _CLEANS_BUILD = re.compile(rf"\brm(?: -[rf]+)+(?: {_BUILD_OUTPUT})+(?= *(?:$|[;&|`]))", re.MULTILINE)
+_OPERATORS = "kubectl|helm|terraform|tofu|pulumi|cdk|docker|podman|aws|gcloud|az|gh|fly|heroku"
 _DESTRUCTIVE = {
     "deletes files": r"(?<![\w-])(?:rm|rmdir|rimraf|shred|remove-item|rmtree|del /|rd /)(?![\w-])|\s--?delete\b",
     "discards or rewrites git history": rf"\bgit\b{_REST}\s(?:push\b{_REST}\s(?:--force|--mirror|-[a-z]*[fd]\b|[+:]\S)"
@@ -15,7 +16,7 @@ _DESTRUCTIVE = {
     "destroys data": r"\bdrop[ _:-]?(?:table|database|schema|db)\b|\bdropdb\b|\btruncate\b|\bdelete from\b"
     r"|\bflush(?:all|db)?\b|\b(?:db|migrate|database)[ :_-](?:drop|reset|fresh|wipe)\b|\.drop\(|\bdeleteMany\b"
     r"|--accept-data-loss|--force-reset|\breset[:_-]db\b",
-    "destroys infrastructure": rf"\b(?:kubectl|helm|terraform|tofu|pulumi|cdk|docker|podman|aws|gcloud|az|gh|fly|heroku)\b"
+    "destroys infrastructure": rf"\b(?:{_OPERATORS})\b"
     rf"{_REST}[\s:](?:delete|destroy|uninstall|prune|terminate|rb|rmi)\b|\bdown\b{_REST}\s(?:-v|--volumes)\b"
     r"|(?:-X|--request) ?DELETE\b|\bunpublish\b",
     "changes the system": rf"(?<![\w-])(?:sudo|doas|mkfs|wipefs|fdisk|shutdown|reboot|killall|pkill)(?![\w-])"

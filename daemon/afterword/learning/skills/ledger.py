@@ -4,6 +4,7 @@ A chain alone cannot show that its end was cut off, or that all of it was rewrit
 """
 
 import os
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -19,7 +20,7 @@ from afterword.learning.skills.storage import canonical, record_digest, skills_f
 _SCHEMA = "afterword.skill-event/v1"
 _HEAD = "skill_ledger_head"
 
-Decision = Literal["proposed", "promoted", "rolled-back"]
+Decision = Literal["proposed", "promoted", "rolled-back", "carried-over"]
 
 
 class Entry(Struct, frozen=True, forbid_unknown_fields=True):
@@ -100,9 +101,17 @@ def read_ledger(archive: Archive) -> list[Entry]:
     return entries
 
 
+def set_aside(archive: Archive) -> None:
+    """Call it inside `Archive.writing`. The old file is kept beside the new one."""
+    path = ledger_path(archive.home)
+    if path.exists():
+        path.rename(path.with_stem(f"ledger-{time.time_ns()}"))
+    archive.rows("DELETE FROM state WHERE name = ?", (_HEAD,))
+
+
 def _broken(path: Path, fault: str) -> SkillError:
     return SkillError(
         "SKILL_LEDGER_BROKEN",
         f"{path}: {fault}.",
-        "No skill is drafted or changed until it is restored from a backup.",
+        "Restore it from a backup, or begin a new one with `afterword skills verify --restart`.",
     )

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
 from afterword.learning.skills.drafting import VARIES, Draft, Pitfall
 from afterword.model import moment
@@ -13,7 +14,8 @@ _MOST_CITED = 10
 
 
 def describe(draft: Draft, workspace_name: str) -> str:
-    heads = _plain(", then ".join(key.head for key in draft.routine.commands), _SUMMARY_LENGTH)
+    in_order = (head for head, _ in groupby(key.head for key in draft.routine.commands))
+    heads = _plain(", then ".join(in_order), _SUMMARY_LENGTH)
     request, place = _plain(draft.request, _REQUEST_LENGTH), _plain(workspace_name, _REQUEST_LENGTH)
     return f"Runs {heads}, as is usual in {place}. Use when asked for something like: {request}"
 
@@ -69,7 +71,10 @@ def _verification(draft: Draft) -> Iterator[str]:
 
 
 def _evidence(draft: Draft) -> Iterator[str]:
-    yield from (f"Drafted from {len(draft.runs)} turns. `afterword show ID` prints a conversation.", "")
+    yield from (
+        f"Turns it was drafted from: {len(draft.runs)}. `afterword show ID` prints a conversation.",
+        "",
+    )
     for run in sorted(draft.runs, key=lambda run: -run.time)[:_MOST_CITED]:
         yield f"- {moment(run.time).date()}, score {run.score:.2f}: {_code(run.evidence.conversation_id)}"
 

@@ -16,7 +16,10 @@ from afterword.learning.skills.runs import Key, Run
 _NEARLY_ALL = 0.8
 _SHARED_INTENT = 0.5
 _TELLING_RATIO = 3
+_PREDICTIVE = 0.25
 _MOST_SEEDS_FROM = 20
+# In a short history, a word that two other turns happen to use is not yet a common one.
+_IMAGINED_TURNS = 10
 
 
 class Routine(Struct):
@@ -39,21 +42,20 @@ class Routine(Struct):
 def find_routines(runs: Sequence[Run], min_score: float, min_support: int) -> list[Routine]:
     """Longest first. A turn supports only one."""
     good = [run for run in runs if run.score >= min_score]
-    background = _count_terms(runs)
+    background, total = _count_terms(good), len(good) + _IMAGINED_TURNS
     with_step: dict[Key, list[Run]] = defaultdict(list)
-    for run in runs:
+    for run in good:
         for key in run.steps:
             with_step[key].append(run)
     grown = {
         _grow([run for run in seeded if term in run.terms])
         for seeded in _seeds(good, min_support)
-        for term in _telling(seeded, background, len(runs))[:1]
+        for term in _telling(seeded, background, total)[:1]
     }
     found = []
     for steps in sorted(filter(None, grown), key=lambda steps: (-len(steps), steps)):
-        following = [run for run in min((with_step[key] for key in steps), key=len) if run.follows(steps)]
-        supporting = [run for run in following if run.score >= min_score]
-        routine = Routine(steps, _telling(following, background, len(runs)), supporting)
+        supporting = [run for run in min((with_step[key] for key in steps), key=len) if run.follows(steps)]
+        routine = Routine(steps, _telling(supporting, background, total), supporting)
         if len(routine.commands) > 1 and len(supporting) >= min_support and routine.terms:
             found.append(routine)
     taken: set[Run] = set()
@@ -96,18 +98,21 @@ def _count_terms(runs: Iterable[Run]) -> Counter[str]:
 
 
 def _telling(runs: Sequence[Run], background: Counter[str], total: int) -> list[str]:
-    """The terms that at least half of these turns share, and that are far rarer in the rest of the background."""
+    """The terms that half of these turns share, that often lead to them, and that are far rarer elsewhere."""
     margins = {}
     for term, count in _count_terms(runs).items():
         share, elsewhere = count / len(runs), (background[term] - count) / max(1, total - len(runs))
-        if count > 1 and share >= _SHARED_INTENT and share >= _TELLING_RATIO * elsewhere:
+        predicts = count > 1 and count >= _PREDICTIVE * background[term]
+        if predicts and share >= _SHARED_INTENT and share >= _TELLING_RATIO * elsewhere:
             margins[term] = share - elsewhere
     return sorted(margins, key=lambda term: -margins[term])
 
 
 def _is_variant(routine: Routine, other: Routine) -> bool:
     """Whether it is a commoner routine with a step that happened to come along, and nothing new was asked for."""
-    if not set(other.steps) < set(routine.steps) or len(other.runs) <= 2 * len(routine.runs):
+    if len(other.runs) <= len(routine.runs):
         return False
     both = {*routine.runs, *other.runs}
+    if 2 * (len(both) - len(other.runs)) > len(routine.runs) or len(routine.runs) >= _NEARLY_ALL * len(both):
+        return False
     return not set(routine.terms).intersection(_telling(routine.runs, _count_terms(both), len(both)))

@@ -19,48 +19,12 @@ from afterword.query.stop_words import STOP_WORDS
 _INTENT_LENGTH = 400
 _MOST_ACTIONS = 200
 _TERM = re.compile(rf"(?=([{UNSPACED}]{{2}}))|([^\W\d_{UNSPACED}]{{2,30}})")
-_FILLER = STOP_WORDS | set(
-    [
-        "run",
-        "make",
-        "get",
-        "go",
-        "ahead",
-        "ok",
-        "okay",
-        "yes",
-        "yeah",
-        "thanks",
-        "continue",
-        "proceed",
-        "try",
-        "need",
-        "want",
-        "like",
-        "use",
-        "new",
-        "next",
-        "one",
-        "way",
-        "look",
-        "see",
-        "sure",
-        "good",
-        "great",
-        "ll",
-        "re",
-        "ve",
-        "don",
-        "everything",
-        "things",
-        "一下",
-        "继续",
-        "好的",
-        "可以",
-        "现在",
-        "然后",
-    ]
-)
+_PATH = re.compile(r"[\w.-]*[/\\][\w./\\-]*|\.[a-z]{1,4}\b", re.ASCII)
+_FILLER_WORDS = """
+run make get go ahead ok okay yes yeah thanks continue proceed try need want like use new next one way look see sure
+good great ll re ve don everything things redacted 一下 继续 好的 可以 现在 然后
+"""
+_FILLER = STOP_WORDS.union(_FILLER_WORDS.split())
 _LOOKS_AROUND = re.compile(
     r"(?:ls|ll|cat|head|tail|less|wc|grep|rg|ag|fd|find|tree|pwd|which|type|file|stat|du|df|ps|date|whoami|uname"
     r"|sed|awk|nl|jq|diff|cmp|sort|test|\[+|read|wait|printenv|lsof|pgrep|xxd|od|dir|python|node|bash|sh|zsh"
@@ -134,7 +98,7 @@ def read_histories(archive: Archive) -> Iterator[History]:
 
 def terms_in(text: str) -> dict[str, None]:
     """In order. Chinese has no spaces, so there each pair of characters is a term."""
-    found = _TERM.findall(text.lower())
+    found = _TERM.findall(_PATH.sub(" ", text).lower())
     return {
         pair or word: None
         for pair, word in found

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from afterword.archive.database import Archive
 from afterword.learning.skills import ledger, registry
-from afterword.learning.skills.candidates import damaged_candidates, list_candidates
+from afterword.learning.skills.candidates import damaged_candidates, drop_all, list_candidates
 from afterword.learning.skills.errors import SkillError
 from afterword.learning.skills.folders import SKILL_FILE
 from afterword.learning.skills.storage import short
@@ -34,6 +34,18 @@ def verify(archive: Archive) -> Verification:
             if (found := registry.version_in(folder)) != skill.version
         ]
     return Verification(not problems, head.sequence, head.digest, problems)
+
+
+def restart_ledger(archive: Archive) -> None:
+    """Active skills stay. Candidates go, as nothing vouches for them any more, and synthesis drafts them again."""
+    with registry.locked(archive):
+        with archive.writing():
+            drop_all(archive.home)
+            ledger.set_aside(archive)
+        for skill in registry.active_skills(archive):
+            registry.record(
+                archive, ledger.next_entry(archive, "carried-over", skill.key, None, None, skill.version)
+            )
 
 
 def _unrecorded(archive: Archive, entries: list[ledger.Entry], skills: list[registry.Skill]) -> list[str]:
