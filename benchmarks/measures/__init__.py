@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from benchmarks.bench import Bench
-from benchmarks.measures import commands, first_import, hook, latency, mcp_tools, mongo, resting
+from benchmarks.measures import commands, first_import, hook, latency, learning, mcp_tools, mongo, resting
 from benchmarks.report import Row
 
 # Run in this order. Those that add turns come last, so the earlier ones see the corpus as generated.
@@ -12,6 +12,7 @@ MEASURES: dict[str, Callable[[Bench], Iterable[Row]]] = {
     "resync": commands.resync,
     "search": commands.search,
     "mcp": mcp_tools.measure,
+    "learning": learning.measure,
     "idle": resting.idle,
     "writes": resting.unrelated_writes,
     "hook": hook.measure,

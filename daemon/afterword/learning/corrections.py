@@ -4,28 +4,28 @@ A word such as "wrong" or "don't" proves nothing alone. It has to open a sentenc
 """
 
 import re
+from functools import cache
+from typing import Any
 
 _OPENING_LENGTH = 300
 _QUOTED = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|\"[^\"\n]*\"|“[^”\n]*”|^>[^\n]*", re.S | re.M)
-_CUES = re.compile(
-    r"n['o]t|\bno|wrong|incorrect|undo|redo|revert|roll|again|still|stop|you|told|said|meant|broke"
-    r"|[不错重别撤回没还仍]"
-)
+_POLITE_NO = re.compile(r"^no\W+(?:thank|that'?s (?:all|it|fine|ok)|it'?s (?:fine|ok)|all good)")
 _AT_THE_START = r"""
-    (?:no|nope)(?:\ no)*\s*[,.!:;—-]+\s*
-        (?!thanks|thank\ you|that'?s\ (?:all|it|fine|ok)|it'?s\ (?:fine|ok)|all\ good|\W|$)
-  | no\ (?:i\ mean|don'?t|not\b|that'?s\ not|use\b)
+    (?:no|nope)(?:\ no)*\s*[,.!:;—]+\s*\pL
+  | no\ (?:i\ mean|don'?t|not\b|that'?s\ not|(?:use|remove|undo|revert|keep)\b)
   | (?:wrong|incorrect)(?:\W*$|\s*[,.!]|\ (?:file|branch|one|place|folder|directory|approach))
   | not\ (?:right|correct|quite|like\ that|that\b|what\ i)
   | (?:undo|redo|revert|roll\ back)(?:\W*$|\ (?:that|this|it|those|these|your|what\ you|the\ last\ (?:change|edit))\b)
-  | try\ again | stop\s*[,.!] | don'?t\ do\ (?:that|this)
+  | what\ are\ you\ doing | stop\s*[,.!] | don'?t\ do\ (?:that|this)
   | i\ (?:said|meant|told\ you|asked\ (?:you\ )?(?:for|to))\b
   | still\ (?:fail|broken|not\b|wrong|crash|the\ same|(?:getting|seeing)\ the\ same|does\ ?n[o']t)
   | (?:does|did)\ ?n[o']?t\ (?:work|help|fix)
   | (?:不对|错了|不是(?:[，,。！!\s]|$|这|那|让你|要你|我)|重做|重来|重新(?:来|做|写|改)|撤销|撤回|改回|不行)
 """
 _ANYWHERE = r"""
-    \b(?:that|this|it)(?:'?s|\ is|\ was|\ looks)\ (?:still\ |all\ |just\ |completely\ )?
+    ^try\ again\W*$
+  | \b(?:not|n't)\ (?:showing|working|loading|work|show|load|compile|build)\ any\ ?more
+  | \b(?:that|this|it)(?:'?s|\ is|\ was|\ looks)\ (?:still\ |all\ |just\ |completely\ )?
         (?:wrong|incorrect|not\ (?:right|correct|working|what\ i|how\ ))
   | \b(?:that|this|it)\ (?:still\ )?(?:does|did)\ ?n[o']?t\ (?:work|help|fix|compile|build)
   | \b(?:it|that|this|tests?|build|ci|lint)(?:'s|\ is|\ are)?\ still\ (?:fail|broken|crash)
@@ -36,17 +36,24 @@ _ANYWHERE = r"""
   | (?:[搞弄改写做理解]错了|你错了|(?:这|这样|这个|还是|完全)不对|不是我(?:想)?要的|不是这样|别这样|不要这样|我说的是
         |我没(?:有)?让你|(?:还是|仍然|依然)(?:不行|报错|失败)|改坏了)
 """
-_CORRECTION = re.compile(
-    rf"(?:^|[.!?。！？\n]\s*)(?:(?:hm+|wait|ugh|oh|ah|sorry|actually|please|ok|but)\W+)*(?:{_AT_THE_START})|{_ANYWHERE}",
-    re.X,
-)
+_LEAD_IN = r"(?:^|[.!?。！？\n]\s*)(?:(?:hm+|wait|ugh|oh|ah|sorry|actually|please|ok|but)[\s,.!]+)*"
 _SUPPOSING = re.compile(r"(?:\b(?:if|whether|when|unless|in case|until)\b|如果|要是|是否)[^.!?,。，\n]*$")
 
 
 def is_correction(prompt: str) -> bool:
-    opening = prompt[:_OPENING_LENGTH].lower().replace("’", "'")
-    if not _CUES.search(opening):
+    opening = (
+        prompt[:_OPENING_LENGTH].lower().replace("’", "'").replace("\xa0", " ").replace("  ", " ").strip()
+    )
+    if not _correction().search(opening.encode(errors="replace")):
         return False
-    opening = _QUOTED.sub("…", opening).strip()
-    found = _CORRECTION.search(opening)
-    return bool(found and not _SUPPOSING.search(opening, 0, found.start() + 1))
+    words = _POLITE_NO.sub("", _QUOTED.sub("…", opening)).encode(errors="replace")
+    found = _correction().search(words)
+    return bool(found and not _SUPPOSING.search(words[: found.start() + 3].decode(errors="ignore")))
+
+
+@cache
+def _correction() -> Any:
+    """Every prompt is searched, and RE2 tries all the wordings in one pass. It has no verbose mode of its own."""
+    import re2
+
+    return re2.compile(re.sub(r"(?<!\\)\s", "", f"{_LEAD_IN}(?:{_AT_THE_START})|{_ANYWHERE}").encode())

@@ -19,7 +19,7 @@ WHERE CASE WHEN t.conversation NOT NULL THEN t.conversation IN (SELECT number FR
     imported ->> 'session_id' NOT IN (
         SELECT id FROM tombstones UNION
         SELECT id FROM conversations WHERE length > 0 AND number NOT IN (SELECT number FROM visible))
-    AND (imported ->> 'workspace' IS NULL OR NOT excluded(json_array(imported ->> 'workspace'), NULL)) END"""
+    AND NOT excluded(iif(imported ->> 'workspace' IS NULL, '[]', json_array(imported ->> 'workspace')), NULL) END"""
 """Follow it with `AND`. `t` is the trajectory, `m` its marks and `c` its conversation."""
 SCORE = "ifnull(m.rating, t.score)"
 SESSION = "ifnull(c.id, imported ->> 'session_id')"

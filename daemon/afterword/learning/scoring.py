@@ -26,16 +26,21 @@ REASONS = {
     "build_failed": Reason(-0.4, "the build ended failing"),
     "lint_failed": Reason(-0.2, "the linter ended failing"),
     "refused": Reason(-0.2, "a call was refused"),
-    "interrupted": Reason(-0.2, "it was interrupted"),
+    "interrupted": Reason(-0.3, "it was interrupted"),
     "corrected": Reason(-0.3, "the next prompt corrected it"),
+    "failure_reported": Reason(-0.3, "the next prompt pasted a failure after its edits"),
 }
 _START = 0.5
 _EXIT_1_IS_AN_ANSWER = frozenset(["grep", "rg", "egrep", "diff", "cmp", "which", "test", "[", "pgrep"])
+_KILLED = (130, 137, 143)
 _VERDICT_LENGTH = 1500
 _FAILURE_REPORT = re.compile(
     r"\n(?:FAIL\b|FAILED\b|--- FAIL|error(?:\[E\d+\]|: could not compile)|npm (?:ERR!|error)|make: \*\*\*"
-    r"|BUILD FAIL|test result: FAILED|Found [1-9]\d* errors?\b(?! \()|[^\n]{0,40}?\b[1-9]\d* (?:failed|failing)\b)"
+    r"|BUILD FAIL|Traceback \(most|test result: FAILED|Found [1-9]\d* errors?\b(?! \())"
 )
+# These two begin with a literal, which makes searching ten times quicker.
+_FAILURE_COUNT = re.compile(r" fail(?<=\d fail)(?<!\b0 fail)(?:ed|ing)\b")
+_SCRIPTED_EXIT = re.compile(r'"exit_code": ?(-?\d+)')
 _PROSE = (".md", ".mdx", ".rst", ".txt")
 
 
@@ -78,15 +83,34 @@ def judge(turn: Turn) -> list[str]:
         reasons.append("interrupted")
     if turn.next_prompt and is_correction(turn.next_prompt):
         reasons.append("corrected")
-    return reasons
+    elif turn.next_prompt and _is_failure_of(turn, turn.next_prompt):
+        reasons.append("failure_reported")
+    else:
+        return reasons
+    # Checks that passed evidently missed the fault.
+    return [code for code in reasons if not code.endswith("_passed")]
+
+
+def _is_failure_of(turn: Turn, prompt: str) -> bool:
+    if "\n" not in prompt or not _reports_failure(prompt):
+        return False
+    return any(step.kind == "edit" and step.status == "ok" and _changes_code(step) for step in turn.steps)
+
+
+def _reports_failure(output: str) -> bool:
+    ending = "\n" + output[-_VERDICT_LENGTH:]
+    return bool(_FAILURE_REPORT.search(ending) or _FAILURE_COUNT.search(ending))
 
 
 def _is_retry(first: Step, second: Step) -> bool:
     if first.status != "failed" or first.name != second.name or not is_error(first):
         return False
-    if first.kind == "shell":
-        return bool(first.command) and first.command == second.command
-    return bool(first.tool.input == second.tool.input)
+    return _request(first) == _request(second)
+
+
+def _request(step: Step) -> object:
+    arguments = step.tool.input
+    return arguments | {"description": "", "explanation": ""} if isinstance(arguments, dict) else arguments
 
 
 def _verdicts(steps: list[Step]) -> list[str]:
@@ -118,10 +142,15 @@ def _changes_code(edit: Step) -> bool:
 def _passed(step: Step) -> bool | None:
     """None where the failure may be another command's. A pipe into `tail` hides the exit code, so output counts."""
     command = step.command
+    if (step.tool.exit_code or 0) in _KILLED:
+        return None
     if step.status == "ok" and "|" not in command and ";" not in command and step.tool.exit_code == 0:
         return True
-    if _FAILURE_REPORT.search("\n" + step.tool.output[-_VERDICT_LENGTH:]):
+    if _reports_failure(step.tool.output):
         return False
+    if step.status == "ok" and isinstance(step.tool.input, str) and step.tool.input != command:
+        # The status is that of a script which ran the command, perhaps without waiting for it.
+        return True if set(_SCRIPTED_EXIT.findall(step.tool.output)) == {"0"} else None
     if step.status == "ok":
         return True
     return False if checks_in(outline(command)[-1]) else None
