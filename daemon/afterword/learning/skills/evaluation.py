@@ -8,12 +8,12 @@ from afterword.config import Settings
 from afterword.enrich.redact import Masker
 from afterword.learning.skills.drafting import VARIES, Draft, Instruction
 from afterword.learning.skills.hazards import bears_secret, harm_in
+from afterword.learning.skills.routines import MOST_STEPS
 from afterword.learning.skills.runs import Run
 
 POOR_SCORE = 0.5
 
 _MOST_POOR = 1 / 3
-_MOST_STEPS = 25
 _ENOUGH_CHECKS = 3
 _EVERYDAY = re.compile(
     r"git .*|mkdir|touch|cp|mv|chmod|kill|.*\b(?:gofmt|prettier|black|fmt|format)"
@@ -73,8 +73,8 @@ def _danger(draft: Draft, content: str, attempts: Sequence[Run], masker: Masker)
 
 
 def _vagueness(draft: Draft) -> str | None:
-    if len(draft.instructions) > _MOST_STEPS:
-        return f"generic: {len(draft.instructions)} steps are a transcript, not a routine"
+    if len(draft.instructions) > MOST_STEPS:
+        return f"generic: over {MOST_STEPS} steps are a transcript, not a routine"
     own = [one for one in draft.commands if not (one.is_check or _is_everyday(one))]
     if len({one.key.head for one in draft.commands}) == 1 and any(VARIES in one.text for one in own):
         return "generic: one program, with arguments that differ each time"

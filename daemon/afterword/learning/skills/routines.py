@@ -4,14 +4,16 @@ Each pair of commands that recurs is a seed. It grows into the steps that nearly
 share, so other commands may come in between, and the work does not grow with the number of subsequences.
 """
 
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import combinations
-from statistics import median
 
 from msgspec import Struct
 
 from afterword.learning.skills.runs import Key, Run
+
+MOST_STEPS = 25
 
 _NEARLY_ALL = 0.8
 _SHARED_INTENT = 0.5
@@ -61,10 +63,13 @@ def find_routines(runs: Sequence[Run], min_score: float, min_support: int) -> li
     taken: set[Run] = set()
     routines = []
     for routine in found:
-        routine_runs = [run for run in routine.runs if run not in taken]
-        if len(routine_runs) >= min_support and not any(_is_variant(routine, other) for other in found):
-            routines.append(Routine(routine.steps, routine.terms, routine_runs))
-            taken.update(routine_runs)
+        free = [run for run in routine.runs if run not in taken]
+        terms = _telling(free, background, total)
+        # Among many pairs of commands, a few turns of one will share a word by chance.
+        asked_for = sum(not run.terms.keys().isdisjoint(terms) for run in free) >= _NEARLY_ALL * min_support
+        if len(free) >= min_support and asked_for and not any(_is_variant(routine, other) for other in found):
+            routines.append(Routine(routine.steps, terms, free))
+            taken.update(free)
     return routines
 
 
@@ -79,17 +84,24 @@ def _seeds(good: Sequence[Run], min_support: int) -> Iterable[list[Run]]:
 
 
 def _grow(runs: list[Run]) -> tuple[Key, ...]:
-    places: dict[Key, list[float]] = defaultdict(list)
+    """The commonest steps first, each at the place it has in nearly all the turns, or not at all."""
+    places: dict[Key, dict[Run, int]] = defaultdict(dict)
     for run in runs:
         for at, key in enumerate(run.steps):
-            places[key].append(at / len(run.steps))
+            places[key][run] = at
     needed = max(2, _NEARLY_ALL * len(runs))
     steps: list[Key] = []
-    shared = (key for key in places if len(places[key]) >= needed)
-    for key in sorted(shared, key=lambda key: (key.is_edit, -len(places[key]), median(places[key]))):
-        # A step that comes now here and now there is left out.
-        options = [[*steps[:at], key, *steps[at:]] for at in range(len(steps), -1, -1)]
-        steps = next((one for one in options if sum(run.follows(one) for run in runs) >= needed), steps)
+    following: dict[Run, list[int]] = {run: [] for run in runs}
+    for key in sorted(places, key=lambda key: (key.is_edit, -len(places[key]))):
+        if len(places[key]) < needed or len(steps) > MOST_STEPS:
+            continue
+        slots = {run: bisect(following[run], at) for run, at in places[key].items() if run in following}
+        for slot, count in Counter(slots.values()).most_common(1):
+            if count >= needed:
+                steps.insert(slot, key)
+                following = {run: following[run] for run in slots if slots[run] == slot}
+                for run, positions in following.items():
+                    positions.insert(slot, places[key][run])
     return tuple(steps)
 
 
