@@ -8,17 +8,26 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from afterword.errors import AfterwordError
+    from afterword.learning.signals.collector import LearningCollector
     from afterword.query.errors import QueryError
     from afterword.query.filters import ConversationFilter, EventFilter
     from afterword.query.sessions import SessionQuery
 
 __version__ = "0.1.0"
-__all__ = ["AfterwordError", "ConversationFilter", "EventFilter", "QueryError", "SessionQuery"]
+__all__ = [
+    "AfterwordError",
+    "ConversationFilter",
+    "EventFilter",
+    "LearningCollector",
+    "QueryError",
+    "SessionQuery",
+]
 
 _MODULES = {
     "AfterwordError": "afterword.errors",
     "ConversationFilter": "afterword.query.filters",
     "EventFilter": "afterword.query.filters",
+    "LearningCollector": "afterword.learning.signals.collector",
     "QueryError": "afterword.query.errors",
     "SessionQuery": "afterword.query.sessions",
 }

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from afterword.archive import learning_queue
 from afterword.archive.database import Archive
 from afterword.enrich.redact import Masker
+from afterword.learning.signals.mining import mine_signals
+from afterword.learning.signals.store import mask_signals_again
 from afterword.learning.skills.candidates import drop_unmasked
 from afterword.learning.trajectories import derive_trajectories
 from afterword.learning.transfer import mask_imported
@@ -16,12 +18,14 @@ _BATCH_CONVERSATIONS = 200
 
 _LEARNERS: list[Callable[[Archive, Passage], None]] = [
     derive_trajectories,
+    mine_signals,
 ]
 """Each replaces what it derived from `passage.start` on, inside the caller's transaction."""
 
 _MASKERS: list[Callable[[Archive, Masker], None]] = [
     mask_imported,
     drop_unmasked,
+    mask_signals_again,
 ]
 """After a new masking rule, each masks what it was given and drops the text it derived, hidden or not."""
 

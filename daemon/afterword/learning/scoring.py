@@ -123,7 +123,7 @@ def _verdicts(steps: list[Step]) -> list[str]:
                 if any(map(_changes_code, edits)):
                     break
                 edits.clear()
-                if (passed := _passed(step)) is not None:
+                if (passed := has_passed(step)) is not None:
                     for check in checks if passed else checks[:1]:
                         last.setdefault(check, passed)
         elif step.kind in ("edit", "delete") and step.status == "ok":
@@ -139,7 +139,7 @@ def _changes_code(edit: Step) -> bool:
     return not edit.files or not all(path.endswith(_PROSE) for path in edit.files)
 
 
-def _passed(step: Step) -> bool | None:
+def has_passed(step: Step) -> bool | None:
     """None where the failure may be another command's. A pipe into `tail` hides the exit code, so output counts."""
     command = step.command
     if (step.tool.exit_code or 0) in _KILLED:

@@ -17,6 +17,7 @@ from afterword.archive.database import UNSWEPT, Archive
 from afterword.archive.records import Record, find_record, record_by_number
 from afterword.archive.tombstones import Tombstone
 from afterword.errors import NotFoundError
+from afterword.learning.signals.store import forget_signals
 from afterword.learning.skills.candidates import drop_forgotten
 from afterword.learning.trajectories import forget_trajectories
 from afterword.mongo.state import drop_notes
@@ -132,6 +133,7 @@ _STORES: list[Callable[[Archive, Sequence[Tombstone]], None]] = [
     drop_notes,
     forget_trajectories,
     drop_forgotten,
+    forget_signals,
 ]
 """Everything else that keeps anything of a conversation. A new store adds its own deletion here.
 

@@ -1,0 +1,80 @@
+"""The line of a command's output that names its error, and the part of it that stays the same next time."""
+
+import re
+from typing import NamedTuple
+
+_ENDS_LENGTH = 6000
+_LONGEST_LINE = 400
+_LONGEST_SIGNATURE = 160
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_CUES = re.compile(
+    r"rror|ERR|FAIL|xception|atal|panic|ot found|o such|annot|an't|nable|enied|efused|ot permitted|unbound|already"
+    r"|ot recognized|\w:\d+:\d|错误|失败|找不到|无法"
+)
+_PREFIX = re.compile(r"^\s*(?:\[[\w:.-]+\] +|E {3,}|npm (?:ERR!|error) )?\s*")
+# These only say that something failed, or come before the line that says what.
+_EMPTY = re.compile(
+    r"warn|note:|hint:|help:|at |[>+|$✓✔-] |\d+ *\||raise |except |return |if |//|#|Traceback|\[\d+:\d+/"
+    r"|.*(?:\bwarning\b|level=warn|exit(?:ed)? (?:with )?(?:status|code)|\*\*\* \[|could not compile|aborting due"
+    r"|(?:task|command|tests?|build|script|recipe \S+) failed|failed to push some refs|ELIFECYCLE|Failed parsing ext)",
+    re.I,
+)
+_NAMED_TEST = re.compile(r"(?:FAILED \S+::\S|--- FAIL: \S)")
+_ASSERTION = re.compile(r"Assertion\w*|\bassert\b|\bexpect\(")
+_BEST_FIRST = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?:Uncaught |Caused by: )?[\w.$]*\w(?:Error|Exception)(?: \[\w+\])?: \S.{3}",
+        r"\S+\.\w+(?::\d+:\d+|\(\d+,\d+\)):? (?:- )?\S.{7}|\S+\.\w+:\d+: (?:fatal )?error\b.{8}",
+        r"(?i)(?:[\w./-]+: )?(?:fatal(?: error)?|error|panic|错误)(?: ?\[[\w-]+\]| [A-Z]+\d+)?[:：] ?\S.{7}",
+        r"(?i).*(?:command not found|: not found|no such (?:file|host|table|module)|permission denied|not permitted"
+        r"|connection refused|cannot find (?:module|package)|already in use|unbound variable|is not recognized as"
+        r"|missing script|error connecting|cannot connect to|\bERR_[A-Z_]+ |ERESOLVE unable|找不到|无法)",
+    )
+]
+_PLACE = re.compile(
+    r"^\S+\.\w+(?::\d+(?::\d+)?|\(\d+,\d+\)):? (?:- )?|^\S*sh: (?:line )?\d+: |^\(eval\):\d+: "
+)
+_CHANGING = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"(?<![\w.:/@-])(?:[A-Za-z]:|~)?[/\\](?:[^\s/\\'\"]+[/\\])+", ""),
+        (r"\d{4}-\d\d-\d\d[T ][\d:.]+Z?", "<time>"),
+        (r"\b0x[0-9a-fA-F]+|\b(?=[a-f-]*\d)[0-9a-f]{7}[0-9a-f-]*\b", "<id>"),
+        (r"(?<![\w.])(?<!HTTP )(?<!Errno )\d+(?:\.\d+)*(?=m?s\b|\b)", "<n>"),
+    )
+]
+
+
+class Fault(NamedTuple):
+    message: str
+    signature: str
+    is_assertion: bool
+    """A test ran and found a wrong value, as against something that could not run."""
+
+
+def find_fault(output: str) -> Fault | None:
+    """None when the output does not say what went wrong."""
+    if len(output) > 2 * _ENDS_LENGTH:
+        output = output[:_ENDS_LENGTH].rpartition("\n")[0] + "\n" + output[-_ENDS_LENGTH:].partition("\n")[2]
+    lines = [
+        _PREFIX.sub("", _COLOUR.sub("", line[:_LONGEST_LINE])).rstrip()
+        for line in filter(_CUES.search, output.splitlines())
+    ]
+    lines = [line for line in lines if not _EMPTY.match(line)]
+    # In a traceback the last exception is the one that was not handled. A compiler's first error causes the rest.
+    order = lines[::-1] if "Traceback (most recent" in output else lines
+    line = next((line for pattern in _BEST_FIRST for line in order if pattern.match(line)), None)
+    if line and not _ASSERTION.search(line):
+        return Fault(line, signature_of(line), False)
+    if test := next(filter(_NAMED_TEST.match, lines), None):
+        return Fault(test, re.sub(r" - .*| \([\d.]+s\)$", "", test)[:_LONGEST_SIGNATURE], True)
+    return Fault(line, signature_of(line), True) if line else None
+
+
+def signature_of(line: str) -> str:
+    """Without the folders, line numbers, times, hashes and counts that differ from one run to the next."""
+    text = _PLACE.sub("", line[:_LONGEST_LINE].strip())
+    for pattern, replacement in _CHANGING:
+        text = pattern.sub(replacement, text)
+    return " ".join(text.split())[:_LONGEST_SIGNATURE]

@@ -1,0 +1,191 @@
+"""Advice from an aggregation, ranked for the work in hand. What mostly fails is warned of, never recommended."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+
+from afterword.archive.words import indexable, tokens_of, values_of
+from afterword.learning.signals.aggregation import SUBJECT_KEYS, Entry
+from afterword.learning.signals.model import digest
+from afterword.learning.signals.signatures import signature_of
+from afterword.query.stop_words import STOP_WORDS
+
+Priority = Literal["high", "medium", "low"]
+
+_LEAST_CONFIDENCE = 0.3
+_LEAST_TIP_CONFIDENCE = 0.6
+_NEUTRAL_RELEVANCE = 0.5
+_ERROR_BONUS = 0.3
+_RELIABLE = 0.7
+
+
+class Situation(Struct, frozen=True):
+    current_task: str = ""
+    task_type: str = ""
+    current_file: str = ""
+    recent_commands: Sequence[str] = ()
+    recent_errors: Sequence[str] = ()
+    keywords: Sequence[str] = ()
+
+
+class Suggestion(Struct):
+    id: str
+    type: str
+    priority: Priority
+    title: str
+    description: str
+    action: str
+    confidence: float
+    relevance_score: float
+    source: str
+    metadata: dict[str, Any]
+    """The aggregated entry, with its workspace and evidence."""
+
+
+class _Advice(NamedTuple):
+    priority: Priority
+    title: str
+    description: str
+    action: str
+
+
+def suggest(aggregation: Entry, situation: Situation, limit: int = 10) -> list[Suggestion]:
+    """By confidence times relevance. Where nothing is said of the situation, agents' own tools come last."""
+    said = (situation.current_task, situation.task_type, situation.current_file, *situation.recent_commands)
+    wanted = _words("\n".join((*said, *situation.recent_errors, *situation.keywords)))
+    errors = [
+        form.lower()
+        for error in situation.recent_errors
+        for line in error.splitlines()
+        for form in (line, signature_of(line))
+    ]
+    found = []
+    for list_name, kind, prefix, label, advise in _ADVISERS:
+        for entry in aggregation[list_name]:
+            if entry["confidence"] < _LEAST_CONFIDENCE or not (advice := advise(entry)):
+                continue
+            subject = entry[SUBJECT_KEYS[list_name]]
+            relevance = _overlap(wanted, f"{subject} {advice.action} {' '.join(entry['sources'])}")
+            if kind == "error" and any(subject.lower() in error for error in errors):
+                relevance = min(1, relevance + _ERROR_BONUS)
+            name = f"{prefix}-{digest(list_name, entry['workspace'], subject)[:8]}"
+            found.append(
+                Suggestion(
+                    name, kind, *advice, entry["confidence"], round(relevance, 4), f"{label}:{subject}", entry
+                )
+            )
+    found.sort(key=lambda one: (_is_filler(one), -one.confidence * one.relevance_score, -one.confidence))
+    return found[: limit or None]
+
+
+def startup_tips(aggregation: Entry, limit: int = 3) -> list[Suggestion]:
+    ranked = suggest(aggregation, Situation(), 0)
+    return [one for one in ranked if one.confidence >= _LEAST_TIP_CONFIDENCE and one.priority != "low"][
+        : limit or None
+    ]
+
+
+def _is_filler(suggestion: Suggestion) -> bool:
+    """Unrelated to the situation, or only the news that an agent's usual tool works."""
+    mined = any("conversation_id" in cited for cited in suggestion.metadata["evidence"])
+    usual_tool = suggestion.type == "tool" and mined
+    return usual_tool or not suggestion.relevance_score
+
+
+def _words(text: str) -> set[str]:
+    plain = [word for word in tokens_of(indexable(text)) if word not in STOP_WORDS]
+    return set(tokens_of(" ".join(plain).encode(), stemmed=True))
+
+
+def _overlap(wanted: set[str], text: str) -> float:
+    words = _words(text) if wanted else set()
+    return len(wanted & words) / len(wanted | words) if words else _NEUTRAL_RELEVANCE
+
+
+def _priority(high: bool, medium: bool) -> Priority:
+    return "high" if high else "medium" if medium else "low"
+
+
+def _by_support(entry: Entry) -> Priority:
+    frequency, confidence = entry["frequency"], entry["confidence"]
+    return _priority(frequency >= 5 and confidence >= 0.8, frequency >= 3 or confidence >= 0.6)
+
+
+def _seen(entry: Entry) -> str:
+    return "Seen once" if entry["frequency"] == 1 else f"Seen {entry['frequency']} times"
+
+
+def _preference(entry: Entry) -> _Advice:
+    key, value = entry["preference_key"], entry["preferred_value"]
+    if "conversation_id" in entry["evidence"][0]:
+        return _Advice(_by_support(entry), "Your preference", f"{_seen(entry)}.", f"You said: “{value}”")
+    shown = value if isinstance(value, str) else values_of(value).replace("\n", ", ") or str(value).lower()
+    return _Advice(_by_support(entry), f"Preferred {key}", f"{_seen(entry)}.", f"Set {key} to {shown}")
+
+
+def _error(entry: Entry) -> _Advice | None:
+    cure = next(iter(entry["resolutions"]), "; ".join(entry["recovery_steps"][:3]))
+    if not cure and entry["frequency"] == 1:
+        return None
+    priority = _priority(entry["frequency"] >= 5, entry["frequency"] >= 3)
+    described = f"{_seen(entry)}, resolved in {entry['resolution_rate']:.0%}."
+    return _Advice(priority, entry["error_type"], described, cure or "Watch for it: no fix is known.")
+
+
+def _routine(name_key: str, steps_key: str) -> Callable[[Entry], _Advice | None]:
+    def advise(entry: Entry) -> _Advice | None:
+        if entry["success_rate"] < _RELIABLE or entry["frequency"] == 1:
+            return None
+        described = f"{_seen(entry)}, and worked in {entry['success_rate']:.0%}."
+        return _Advice(
+            _by_support(entry), entry[name_key], described, f"Follow: {' → '.join(entry[steps_key])}"
+        )
+
+    return advise
+
+
+def _tool(entry: Entry) -> _Advice | None:
+    name, uses = entry["tool_name"], entry["usage_count"]
+    if uses > 1 and entry["success_rate"] >= _RELIABLE:
+        priority = _priority(entry["efficiency_score"] >= 0.8, entry["efficiency_score"] >= 0.5)
+        return _Advice(
+            priority,
+            f"{name} is reliable",
+            f"Worked in {entry['success_count']} of {uses} calls.",
+            f"Use {name}",
+        )
+    return None
+
+
+def _failing_tool(entry: Entry) -> _Advice | None:
+    name, uses, failures = entry["tool_name"], entry["usage_count"], entry["failure_count"]
+    if failures < 2 or failures * 2 <= uses:
+        return None
+    priority = _priority(failures >= 5, failures >= 3)
+    return _Advice(
+        priority,
+        f"{name} mostly fails",
+        f"Failed in {failures} of {uses} calls.",
+        f"Find out why before relying on {name}",
+    )
+
+
+def _context(entry: Entry) -> _Advice | None:
+    useful = [one for one in entry["commonly_relevant_ids"] if one not in entry["commonly_irrelevant_ids"]]
+    if not useful or entry["frequency"] == 1:
+        return None
+    title = f"Context for “{entry['query_pattern']}”"
+    return _Advice(_by_support(entry), title, f"{_seen(entry)}.", f"Start from {', '.join(useful[:3])}")
+
+
+_ADVISERS: list[tuple[str, str, str, str, Callable[[Entry], _Advice | None]]] = [
+    ("preferences", "command", "cmd", "preference", _preference),
+    ("error_patterns", "error", "err", "error", _error),
+    ("success_patterns", "practice", "prc", "success", _routine("pattern_name", "common_actions")),
+    ("workflow_patterns", "workflow", "wfl", "workflow", _routine("workflow_name", "steps")),
+    ("tool_efficiencies", "tool", "tool", "tool", _tool),
+    ("tool_efficiencies", "warning", "warn", "failing-tool", _failing_tool),
+    ("context_relevance", "context", "ctx", "context", _context),
+]
+"""The list, then the suggestion's type, the start of its id and of its source."""
