@@ -18,8 +18,7 @@ _WRITING_WORDS = frozenset(["-i", "--in-place", "-delete"])
 _QUESTIONS = frozenset(["--help", "--version", "-h"])
 _OLD_TEXT = ("old_string", "oldString", "old_str")
 _NEW_TEXT = ("new_string", "newString", "new_str")
-_LONGEST_QUOTE = 100
-_MOST_LINES_QUOTED = 3
+_LONGEST_QUOTE = 140
 
 
 @lru_cache(maxsize=4096)
@@ -46,24 +45,14 @@ def clipped(text: str, length: int = 200) -> str:
 
 
 def describe_edit(step: Step) -> str:
-    """A small edit is quoted, because the file's name alone would not let anyone repeat it."""
+    """The first changed lines are quoted, because the file's name alone would not let anyone repeat it."""
     names = ", ".join(map(short_path, step.files[:4])) or "a file"
     if step.kind == "delete":
         return f"delete {names}"
-    removed, added = _changed_lines(step.tool.input)
-    old, new = " ".join(removed), " ".join(added)
-    if max(len(removed), len(added)) > _MOST_LINES_QUOTED or max(len(old), len(new)) > _LONGEST_QUOTE:
-        return f"edit {names}"
-    change = (
-        f": `{old}` → `{new}`"
-        if old and new
-        else f": add `{new}`"
-        if new
-        else f": remove `{old}`"
-        if old
-        else ""
-    )
-    return f"edit {names}{change}"
+    old, new = (clipped(" ".join(lines), _LONGEST_QUOTE) for lines in _changed_lines(step.tool.input))
+    if old and new:
+        return f"edit {names}: `{old}` → `{new}`"
+    return f"edit {names}" + (f": add `{new}`" if new else f": remove `{old}`" if old else "")
 
 
 def _changed_lines(arguments: Any) -> tuple[list[str], list[str]]:

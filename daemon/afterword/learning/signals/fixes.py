@@ -70,6 +70,7 @@ def _follow(failed: Step, earlier: Sequence[Step], later: Sequence[Step]) -> Fai
         return Failure(failed, command, fault, [], [])
     passed = later[again]
     changes = [(step, told) for step in later[:again] for told in _changes(step)]
+    changes = [change for change in changes if not _edits_only_prose(change[0])] or changes
     changes += [(passed, told) for told in _changes_in_rerun(failed, passed, wanted)]
     cure = [*dict.fromkeys(told for _, told in changes)]
     if not 0 < len(cure) <= _MOST_CHANGES or not _is_clean(passed):
@@ -149,6 +150,14 @@ def _was_meant_to_fail(earlier: Sequence[Step]) -> bool:
     """A test that was written just now, before the code."""
     edits = [step for step in earlier if step.kind == "edit"]
     return bool(edits) and _edits_only_tests(edits[-1])
+
+
+def _edits_only_prose(step: Step) -> bool:
+    return (
+        step.kind == "edit"
+        and bool(step.files)
+        and all(path.endswith((".md", ".rst")) for path in step.files)
+    )
 
 
 def _edits_only_tests(step: Step) -> bool:

@@ -11,7 +11,9 @@ _CUES = re.compile(
     r"rror|ERR|FAIL|xception|atal|panic|ot found|o such|annot|an't|nable|enied|efused|ot permitted|unbound|already"
     r"|ot recognized|\w:\d+:\d|错误|失败|找不到|无法"
 )
-_PREFIX = re.compile(r"^\s*(?:\[[\w:.-]+\] +|E {3,}|npm (?:ERR!|error) )?\s*")
+_PREFIX = re.compile(
+    r"^\s*(?:\[[\w:.-]+\] +|E {3,}|\d{4}[/-]\d\d[/-]\d\d[T ][\d:.,]+Z? |npm (?:ERR!|error) )?\s*"
+)
 # These only say that something failed, or come before the line that says what.
 _EMPTY = re.compile(
     r"warn|note:|hint:|help:|at |[>+|$✓✔-] |\d+ *\||raise |except |return |if |//|#|Traceback|\[\d+:\d+/"
@@ -65,6 +67,9 @@ def find_fault(output: str) -> Fault | None:
     # In a traceback the last exception is the one that was not handled. A compiler's first error causes the rest.
     order = lines[::-1] if "Traceback (most recent" in output else lines
     line = next((line for pattern in _BEST_FIRST for line in order if pattern.match(line)), None)
+    # An unclosed quotation goes on in the next line, so this is only a fragment.
+    if line and line.count("`") % 2 and "'" not in line:
+        return None
     if line and not _ASSERTION.search(line):
         return Fault(line, signature_of(line), False)
     if test := next(filter(_NAMED_TEST.match, lines), None):

@@ -1,0 +1,84 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from afterword.learning.signals.aggregation import group_confidence
+from afterword.learning.signals.preferences import find_preferences
+from afterword.learning.signals.signatures import find_fault, signature_of
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "use pnpm here, not npm",
+        "No, use uv instead of pip.",
+        "Don't use yarn, use pnpm.",
+        "We use vitest in this repo.",
+        "From now on, write commit messages in English.",
+        "Always run the linter before you commit.",
+        "Please never push to main.",
+        "I prefer small commits.",
+        "Remember: we deploy from the release branch.",
+        "这里用 pnpm，不要用 npm",
+        "以后都用中文回答。",
+        "每次提交前都要跑测试。",
+    ],
+)
+def test_a_lasting_preference_is_kept_in_its_own_words(sentence):
+    assert [one.words for one in find_preferences(f"The header is off.\n{sentence}")] == [sentence]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Use a set instead of a list.",
+        "use total, not count",
+        "Use npm instead of pnpm for now.",
+        "Should we always use pnpm?",
+        "It always fails on Tuesdays.",
+        "Always show the spinner while loading.",
+        "Never mind, keep it.",
+        "I prefer the second one.",
+        "Don't touch the tests.",
+        "It printed:\n```\nAlways use --force\n```",
+        "> Never run this as root",
+        "这次先用 npm，不要用 pnpm",
+        "以后再说吧，先用这个",
+        "它总是报错",
+    ],
+)
+def test_other_sentences_are_not_preferences(prompt):
+    assert not [*find_preferences(prompt)]
+
+
+@pytest.mark.parametrize(
+    ("output", "signature"),
+    [
+        ("E   ModuleNotFoundError: No module named 'yaml'", "ModuleNotFoundError: No module named 'yaml'"),
+        ("src/a.go:12:3: undefined: Total\nFAIL", "undefined: Total"),
+        ("\x1b[31merror[E0382]: use of moved value\x1b[0m", "error[E0382]: use of moved value"),
+        ("Error: cannot open /tmp/a1/db.lock after 30ms", "Error: cannot open db.lock after <n>ms"),
+        ("bash: line 1: jq: command not found", "jq: command not found"),
+        ("FAILED tests/a.py::test_sum - assert 1 == 2", "FAILED tests/a.py::test_sum"),
+        ("Exit code 1\nerror: task failed\nmake: *** [all] Error 2", None),
+    ],
+)
+def test_signatures(output, signature):
+    fault = find_fault(output)
+    assert (fault and fault.signature) == signature
+
+
+@given(st.integers(0, 99_999), st.from_regex("[a-z]{1,8}", fullmatch=True))
+def test_a_signature_ignores_numbers_and_folders(number, folder):
+    assert signature_of(f"a.c:{number}:1: port {number} in /{folder}/x.conf") == "port <n> in x.conf"
+
+
+@given(st.text())
+def test_any_text_can_be_mined(text):
+    find_fault(f"error: {text}")
+    assert all(one.topic for one in find_preferences(f"Always use {text}"))
+
+
+@given(st.integers(1, 10_000))
+def test_confidence_grows_with_evidence(frequency):
+    assert group_confidence(0.9, frequency) < group_confidence(0.9, frequency + 1) < 0.9
