@@ -3,7 +3,17 @@
 from collections.abc import Callable, Iterable
 
 from benchmarks.bench import Bench
-from benchmarks.measures import commands, first_import, hook, latency, mcp_tools, mongo, resting, searching
+from benchmarks.measures import (
+    commands,
+    first_import,
+    hook,
+    latency,
+    learning,
+    mcp_tools,
+    mongo,
+    resting,
+    searching,
+)
 from benchmarks.report import Row
 
 # Run in this order. Those that add turns come last, so the earlier ones see the corpus as generated.
@@ -12,6 +22,7 @@ MEASURES: dict[str, Callable[[Bench], Iterable[Row]]] = {
     "resync": commands.resync,
     "search": searching.measure,
     "mcp": mcp_tools.measure,
+    "learning": learning.measure,
     "idle": resting.idle,
     "writes": resting.unrelated_writes,
     "hook": hook.measure,
