@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from afterword.archive import learning_queue
+from afterword.learning import derive
 from tests.support.cursor import START, answered, asked, prompt, reply, shell
 
 GOOD = [prompt("Run the tests"), shell("pytest", "x" * 600), reply("They pass")]
@@ -246,3 +247,17 @@ def test_an_idle_sync_does_not_import_learning(afterword, cursor):
     assert (
         "afterword.learning" not in subprocess.run(command, capture_output=True, text=True, check=True).stderr
     )
+
+
+def test_a_conversation_that_trips_a_rule_does_not_stop_capture(afterword, cursor, monkeypatch):
+    def trip(archive, passage):
+        if passage.conversation_id == "odd":
+            raise ValueError(passage.turns[0].prompt)
+
+    monkeypatch.setattr(derive, "_LEARNERS", [*derive._LEARNERS, trip])
+    for name in ("odd", "plain"):
+        cursor.save(name, [prompt("private wording"), reply("Done")])
+    assert afterword.sync()["conversations"] == 2
+    assert [one["sessionId"] for one in afterword.json("learning", "trajectories")] == ["plain"]
+    assert "ValueError" in afterword.skipped()["odd"]
+    assert "wording" not in afterword.skipped()["odd"]

@@ -46,6 +46,8 @@ _ADVICE = {
     apsw.CorruptError: _DAMAGED,
     apsw.NotADBError: _DAMAGED,
 }
+FATAL = (ArchiveError, apsw.FullError, apsw.IOError, apsw.CorruptError)
+"""Faults of the archive itself. Any other costs only the record that was being worked on."""
 
 
 class Archive:
@@ -71,7 +73,7 @@ class Archive:
             migrate(self.connection)
             self.connection.execute(
                 "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000;"
-                "PRAGMA journal_size_limit = 8000000"
+                "PRAGMA journal_size_limit = 64000000"
             ).fetchall()
             self.connection.create_scalar_function("excluded", lambda *place: self._excluded(*place), 2)
             self.connection.execute(_VISIBLE + (_NOT_EXCLUDED if self.exclusion else ""))

@@ -7,7 +7,7 @@ The name stays whole too: `github` must find `GitHub`.
 
 import re
 import threading
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, cast
 
 import apsw
@@ -15,6 +15,7 @@ import apsw
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
 _NAME_PART = rb"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z0-9]+"
 _LONGEST_NAME = 80
+_MOST_NAMES_KEPT = 50_000
 # Each byte as its class, so that `bytes.find` can look for a change of case several times faster than `re`.
 _SHAPES = bytes(
     ord("A" if 65 <= byte <= 90 else "a" if 97 <= byte <= 122 or 48 <= byte <= 57 else " ")
@@ -50,14 +51,14 @@ def indexable(text: str) -> bytes:
     ):
         data += f" {PARTLY_INDEXED}".encode()
     shape = data.translate(_SHAPES) + b" "
+    find, find_back = shape.find, shape.rfind
     names: dict[bytes, None] = {}
     for hump in (b"aA", b"AAa"):
-        at = shape.find(hump)
-        while at >= 0:
-            end = shape.find(b" ", at)
-            names[data[shape.rfind(b" ", 0, at) + 1 : end]] = None
-            at = shape.find(hump, end)
-    return b" ".join([data, *[name_parts(name) for name in names if len(name) <= _LONGEST_NAME]])
+        end = 0
+        while (at := find(hump, end)) >= 0:
+            end = find(b" ", at)
+            names[_parts[data[find_back(b" ", 0, at) + 1 : end]]] = None
+    return b" ".join([data, *names])
 
 
 def spaced(text: str) -> str:
@@ -83,9 +84,23 @@ def tokens_of(data: bytes, stemmed: bool = False) -> list[str]:
     )
 
 
-@lru_cache(maxsize=20_000)
 def name_parts(name: bytes) -> bytes:
     return b" ".join(re.findall(_NAME_PART, name))
+
+
+class _Parts(dict[bytes, bytes]):
+    """An import looks up millions of names, and a plain dict answers in half the time of `lru_cache`."""
+
+    def __missing__(self, name: bytes) -> bytes:
+        if len(name) > _LONGEST_NAME:
+            return b""
+        if len(self) >= _MOST_NAMES_KEPT:
+            self.clear()
+        parts = self[name] = name_parts(name)
+        return parts
+
+
+_parts = _Parts()
 
 
 def values_of(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from datetime import datetime
 
@@ -48,9 +49,13 @@ def styled(text: str, style: str) -> str:
 
 
 def short_ids(ids: list[str]) -> dict[str, str]:
-    """Each id's start: eight characters, or as many as tell it from the others shown."""
+    """Each id's start: enough to be unique in a whole archive, and surely among those shown."""
     ordered = ["", *sorted(set(ids)), ""]
-    return {
-        name: name[: max(8, *(len(os.path.commonprefix([name, other])) + 1 for other in (before, after)))]
-        for before, name, after in zip(ordered, ordered[1:], ordered[2:], strict=False)
-    }
+    short = {}
+    for before, name, after in zip(ordered, ordered[1:], ordered[2:], strict=False):
+        # Eight random characters will do. A UUID of version 7 begins with the time, and other ids with a word.
+        word = re.match(r"(?:[a-z]{3,7}[-_])*", name)
+        least = 13 if name[13:15] == "-7" else 8 + (word.end() if word else 0)
+        shared = max(len(os.path.commonprefix([name, other])) for other in (before, after))
+        short[name] = name[: max(least, shared + 1)]
+    return short

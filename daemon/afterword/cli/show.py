@@ -11,19 +11,11 @@ import msgspec
 from afterword.cli.options import add_flag
 from afterword.cli.output import harmless, local_time, print_json, styled
 from afterword.cli.values import whole_number
-from afterword.editors.tools import readable
 from afterword.errors import UsageError
-from afterword.model import Conversation, Event, Tool
+from afterword.export.wording import SPEAKERS, one_line, subject, tool_parts
+from afterword.model import Conversation, Event
 from afterword.query.sessions import SessionQuery
 
-_SPEAKERS = {
-    "prompt": "You",
-    "reply": "Agent",
-    "thinking": "Thinking",
-    "summary": "Summary",
-    "context": "Context",
-}
-_FOLDED_LENGTH = 90
 _NEIGHBOURS = 3
 
 
@@ -95,7 +87,8 @@ def _lines(
         if value:
             yield styled(f"{name:<10}", "dim") + harmless(value)
     for event in events:
-        yield from _event_lines(event, full or event.seq == unfolded_seq)
+        is_task = event.seq == 0 and not conversation.counts.prompt
+        yield from _event_lines(event, full or is_task or event.seq == unfolded_seq)
 
 
 def _event_lines(event: Event, full: bool) -> Iterator[str]:
@@ -105,25 +98,12 @@ def _event_lines(event: Event, full: bool) -> Iterator[str]:
     place = styled(" ".join([f"#{event.seq}", *notes]), "dim")
     if tool := event.tool:
         outcome = "" if tool.status == "ok" else styled(f" {tool.status}", "red")
-        yield f"  {place} {styled(tool.name, 'cyan')} {harmless(_folded(_subject(tool, event.files)))}{outcome}"
+        yield f"  {place} {styled(tool.name, 'cyan')} {harmless(one_line(subject(tool, event.files)))}{outcome}"
         if full:
-            yield textwrap.indent(
-                harmless("\n".join(filter(None, [readable(tool.input), tool.output]))), "      "
-            )
-    elif full or event.kind in ("prompt", "reply") or (event.seq == 0 and event.kind == "context"):
+            yield textwrap.indent(harmless("\n".join(tool_parts(tool).values())), "      ")
+    elif full or event.kind in ("prompt", "reply"):
         when = styled(f" {local_time(event.time)}", "dim") if event.kind == "prompt" else ""
-        yield f"\n{styled(_SPEAKERS[event.kind], 'bold')} {place}{when}"
+        yield f"\n{styled(SPEAKERS[event.kind], 'bold')} {place}{when}"
         yield textwrap.indent(harmless(event.text.strip()), "  ")
     else:
-        yield f"  {place} {styled(f'{event.kind}: {_folded(event.text)}', 'dim')}"
-
-
-def _subject(tool: Tool, files: list[str]) -> str:
-    arguments = tool.input if isinstance(tool.input, dict) else {}
-    named = (arguments.get(name) for name in ("command", "cmd", "pattern", "query", "url", "description"))
-    return ", ".join(files) or readable(next(filter(None, named), tool.input))
-
-
-def _folded(text: str) -> str:
-    line = " ".join(text[: 4 * _FOLDED_LENGTH].split())
-    return line if len(line) <= _FOLDED_LENGTH else line[: _FOLDED_LENGTH - 1] + "…"
+        yield f"  {place} {styled(f'{event.kind}: {one_line(event.text)}', 'dim')}"

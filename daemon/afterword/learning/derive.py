@@ -3,15 +3,19 @@
 import time
 from collections.abc import Callable
 
-from afterword.archive import learning_queue
-from afterword.archive.database import Archive
+from afterword.archive import learning_queue, progress
+from afterword.archive.database import FATAL, Archive
 from afterword.enrich.redact import Masker
+from afterword.errors import describe
 from afterword.learning.signals.mining import mine_signals
 from afterword.learning.signals.store import mask_signals_again
 from afterword.learning.skills.candidates import drop_unmasked
 from afterword.learning.trajectories import derive_trajectories
 from afterword.learning.transfer import mask_imported
 from afterword.learning.turns import Passage, first_affected, read_turns
+from afterword.model import Skipped
+
+ORIGIN = "learning"
 
 _BATCH_SECONDS = 0.2
 _BATCH_CONVERSATIONS = 200
@@ -53,10 +57,19 @@ def mask_again(archive: Archive, masker: Masker) -> None:
 def _learn_batch(archive: Archive) -> None:
     deadline = time.monotonic() + _BATCH_SECONDS
     for number, editor, name, place, changed in learning_queue.waiting(archive, _BATCH_CONVERSATIONS):
-        start = first_affected(archive, number, changed)
-        passage = Passage(number, editor, name, place, start, read_turns(archive, number, start))
-        for learner in _LEARNERS:
-            learner(archive, passage)
+        faults = []
+        try:
+            with archive.connection:
+                start = first_affected(archive, number, changed)
+                passage = Passage(number, editor, name, place, start, read_turns(archive, number, start))
+                for learner in _LEARNERS:
+                    learner(archive, passage)
+        except FATAL:
+            raise
+        except Exception as error:
+            # One conversation that a rule trips over must not stop capture, which waits for this queue.
+            faults = [Skipped(name, f"kept, but not learned from: {describe(error)}")]
+        progress.report_skipped(archive, ORIGIN, name, faults)
         learning_queue.acknowledge(archive, number)
         if time.monotonic() > deadline:
             break

@@ -128,12 +128,19 @@ class Pipeline:
         ]
 
     def _read(self, jobs: list[Job], scope: Scope, report: Report) -> None:
-        done = set()
-        for job, error in self._store.store_jobs(jobs, scope, report, self._between_batches):
+        def between_batches(report: Report) -> bool:
+            # The workers read ahead meanwhile; left to the end, learning would keep one core busy alone.
+            if not in_long_unit:
+                self._learn(report)
+            return report.finished and self._between_batches(report)
+
+        done, in_long_unit = set[tuple[str, str]](), False
+        for job, error in self._store.store_jobs(jobs, scope, report, between_batches):
             if error:
                 self._note_failure(job.origin, job.unit, error, report)
             else:
                 self._failures.pop((job.origin, job.unit), None)
+            in_long_unit = (job.origin, job.unit) in done
             done.add((job.origin, job.unit))
             self._on_progress(len(done), len(jobs))
 

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 from afterword.archive import progress
+from afterword.archive.database import FATAL
 from afterword.archive.writer import Writer
 from afterword.editors import EDITORS
 from afterword.editors.decoding import UnreadableError, loads
@@ -12,7 +13,7 @@ from afterword.errors import describe
 from afterword.model import HookCall, Skipped
 from afterword.sync.jobs import Report
 from afterword.sync.masking import mask_hook_call
-from afterword.sync.storing import FATAL, Store
+from afterword.sync.storing import Store
 
 ORIGIN = "hooks"
 LARGEST_PAYLOAD = 100_000_000

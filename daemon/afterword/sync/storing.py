@@ -5,17 +5,15 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
 
-import apsw
-
 from afterword.archive import progress
 from afterword.archive.captures import Capture
-from afterword.archive.database import Archive
+from afterword.archive.database import FATAL, Archive
 from afterword.archive.records import find_record
 from afterword.archive.tombstones import is_forgotten
 from afterword.archive.writer import Writer, writing
 from afterword.enrich.labels import Labeller
 from afterword.enrich.redact import Masker
-from afterword.errors import ArchiveError, SettingsError, describe
+from afterword.errors import SettingsError, describe
 from afterword.model import Richness, Skipped
 from afterword.sync.jobs import Job, Report, Scope
 from afterword.sync.reading import Outcome, read_job, read_jobs
@@ -25,8 +23,6 @@ _BATCH_BYTES = 16_000_000
 _BATCH_SECONDS = 1.0
 # Long enough for a process that is waiting for the write lock to take it.
 YIELD_SECONDS = 0.003
-FATAL = (ArchiveError, apsw.FullError, apsw.IOError, apsw.CorruptError)
-"""Faults of the archive itself. Any other costs only the record that was being stored."""
 
 
 class Store:
