@@ -115,3 +115,17 @@ def test_an_exclusion_hides_what_was_stored_at_once(afterword, cursor):
     assert (afterword.run("show", "c").status, afterword.json("stats")["events"]) == (1, 0)
     afterword.configure("")
     assert sorted(afterword.found("confidential")) == ["c", "child"]
+
+
+def test_a_path_that_another_repository_takes_over_is_another_workspace(afterword, cursor, scratch_home):
+    folder = repository(scratch_home / "app")
+    cursor.save("before-remote", TURN, folder=folder)
+    afterword.sync()
+    git(folder, "remote", "add", "origin", "git@example.com:one/app.git")
+    cursor.save("one", TURN, folder=folder)
+    afterword.sync()
+    assert len(afterword.json("list", "--workspace", folder)) == 2
+    git(folder, "remote", "set-url", "origin", "git@example.com:two/other.git")
+    assert "one" not in [one["id"] for one in afterword.json("list", "--workspace", folder)]
+    shutil.rmtree(folder)
+    assert len(afterword.json("list", "--workspace", folder)) == 2

@@ -30,6 +30,12 @@ def add_filters(parser: argparse.ArgumentParser, limit: int = 20) -> None:
 def chosen_filters(args: argparse.Namespace) -> "ConversationFilter":
     from afterword.query.filters import ConversationFilter
 
+    if args.editor is not None:
+        from afterword.cli.output import warn
+        from afterword.editors import EDITORS
+
+        if args.editor.lower() not in (names := [editor.name for editor in EDITORS]):
+            warn(f"There is no editor {args.editor!r}. The names are {', '.join(names)}.")
     return ConversationFilter(
         args.project, tuple(args.tag), args.editor, args.workspace, args.since, args.until, args.file
     )

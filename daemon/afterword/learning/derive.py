@@ -12,7 +12,7 @@ from afterword.learning.signals.store import mask_signals_again
 from afterword.learning.skills.candidates import drop_unmasked
 from afterword.learning.trajectories import derive_trajectories
 from afterword.learning.transfer import mask_imported
-from afterword.learning.turns import Passage, first_affected, read_turns
+from afterword.learning.turns import Passage, first_affected, passages
 from afterword.model import Skipped
 
 ORIGIN = "learning"
@@ -60,10 +60,9 @@ def _learn_batch(archive: Archive) -> None:
         faults = []
         try:
             with archive.connection:
-                start = first_affected(archive, number, changed)
-                passage = Passage(number, editor, name, place, start, read_turns(archive, number, start))
-                for learner in _LEARNERS:
-                    learner(archive, passage)
+                for start, turns in passages(archive, number, first_affected(archive, number, changed)):
+                    for learner in _LEARNERS:
+                        learner(archive, Passage(number, editor, name, place, start, turns))
         except FATAL:
             raise
         except Exception as error:

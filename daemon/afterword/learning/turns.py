@@ -1,5 +1,7 @@
 """A conversation as the turns that really happened. Everything learned is derived from these."""
 
+from collections.abc import Iterator
+
 from msgspec import Struct
 
 from afterword.archive.database import Archive
@@ -10,6 +12,7 @@ from afterword.model import Tool, ToolKind, ToolStatus
 
 _INTERRUPTIONS = ("[Request interrupted", "<turn_aborted>", "Request cancelled")
 _END = 1 << 62
+_PASSAGE_EVENTS = 250
 
 # An event's kind is in its id, so thinking is passed over in the index without reading its row.
 _EVENTS = f"""
@@ -120,6 +123,18 @@ def read_turns(archive: Archive, number: int, start: int = 0, end: int = _END) -
             turn.interrupted = True
         turn.tokens += tokens
     return turns
+
+
+def passages(archive: Archive, number: int, start: int) -> Iterator[tuple[int, list[Turn]]]:
+    """The turns from `start` on, a bounded number of events at a time, as if they had arrived that way."""
+    query = "SELECT seq FROM events WHERE conversation = ? AND seq >= ? AND opens_turn ORDER BY seq LIMIT 1"
+    end = start
+    while end != _END:
+        end = archive.value(query, (number, end + _PASSAGE_EVENTS)) or _END
+        turns = read_turns(archive, number, start, end)
+        yield start, turns
+        # The last one is judged again once the prompt that follows it is in view.
+        start = turns[-1].seq if turns else start
 
 
 def read_turn(archive: Archive, prompt_id: int) -> Turn | None:

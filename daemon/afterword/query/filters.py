@@ -52,7 +52,9 @@ class ConversationFilter(msgspec.Struct, frozen=True):
     created_from: datetime | None = None
     created_to: datetime | None = None
     boundary: Sequence[str] | None = None
-    """Only the repositories of these folders, by identity or recorded root, never by name."""
+    """Only the repositories of these folders, never others of the same name or at the same path."""
+    workspaces: Sequence[str | None] | None = None
+    """As `workspace`, for any of several. None among them stands for having no workspace."""
 
     def sql(self) -> Condition:
         """A condition on the `visible` view."""
@@ -71,8 +73,16 @@ class ConversationFilter(msgspec.Struct, frozen=True):
             clauses.append(_in_workspaces([self.workspace]))
         if self.boundary is not None:
             clauses.append(_in_workspaces(_values("boundary", self.boundary)))
+        if self.workspaces is not None:
+            named, bindings = _in_workspaces(
+                [one for one in _values("workspaces", self.workspaces) if one is not None]
+            )
+            unplaced = "(SELECT workspace FROM places WHERE places.id = place) IS NULL"
+            clauses.append((f"{named} OR {unplaced}" if None in self.workspaces else named, bindings))
         if self.file is not None:
             path = os.path.expanduser(_text(self.file)).replace("\\", "/").removeprefix("./")
+            if not path.strip("/ "):
+                raise InvalidFilterError("A file cannot be blank.", "Name a file or folder.")
             clauses.append((_TOUCHED, [f"/{path.strip('/')}/", path]))
         if self.ids is not None:
             clauses.append((f"visible.id {IN_LIST}", [_texts("ids", self.ids)]))
@@ -127,14 +137,28 @@ def as_list(values: Collection[Any]) -> str:
 
 
 def _in_workspaces(folders: Sequence[str]) -> Condition:
+    sql, bindings = same_workspace(folders)
+    return f"place IN (SELECT id FROM places WHERE {sql})", bindings
+
+
+def same_workspace(folders: Sequence[str]) -> Condition:
+    """For any table with the columns `identity` and `workspace`."""
     typed = [_text(os.fspath(folder)) for folder in folders]
     if not all(typed):
         raise InvalidFilterError("A workspace cannot be blank.", "Name a folder.")
     found = [find_workspace(os.path.abspath(os.path.expanduser(folder))) for folder in typed]
-    # The root matches too: a repository's identity changes when it gains a remote.
+    # What was recorded without a remote is this repository before it gained one. A folder that is gone, or on
+    # another machine, can only be known by its path.
+    elsewhere = [
+        path
+        for folder, one in zip(typed, found, strict=True)
+        if not os.path.exists(one.root)
+        for path in (folder, one.root)
+    ]
+    without_remote = "substr(identity, 1, length(workspace)) = workspace"
     return (
-        f"place IN (SELECT id FROM places WHERE identity {IN_LIST} OR workspace {IN_LIST})",
-        [as_list([one.identity for one in found]), as_list([*typed, *(one.root for one in found)])],
+        f"(identity {IN_LIST} OR workspace {IN_LIST} OR (workspace {IN_LIST} AND {without_remote}))",
+        [as_list([one.identity for one in found]), as_list(elsewhere), as_list([one.root for one in found])],
     )
 
 

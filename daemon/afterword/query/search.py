@@ -33,6 +33,9 @@ def search_sessions(
     scope: Scope, query: str, literal: bool, chosen: Condition, filters: EventFilter, pager: Pager
 ) -> Page:
     archive, query, events = scope.archive, _checked(query), _without_text(filters)
+    query, literal = (
+        (_unquoted(query), True) if not literal and _needs_punctuation(query) else (query, literal)
+    )
     if not literal:
         terms, clues = _terms_and_dates(archive, query)
         found = postings_of(archive, terms, events)
@@ -60,6 +63,9 @@ def search_events(
     scope: Scope, query: str, literal: bool, number: int, filters: EventFilter, pager: Pager
 ) -> Page:
     archive, query, events = scope.archive, _checked(query), _without_text(filters)
+    query, literal = (
+        (_unquoted(query), True) if not literal and _needs_punctuation(query) else (query, literal)
+    )
     if not literal:
         found = postings_of(archive, terms_of(query), events, id_range(number))
         if ranked := rank_events(archive, number, found):
@@ -133,6 +139,12 @@ def _terms_and_dates(archive: Archive, query: str) -> tuple[list[Term], list["Cl
     rest, typed, clues = split_dates(query, range(moment(earliest).year - 1, today.year + 1), today)
     as_text = [Term(words_of(text), _DATE_AS_TEXT_WEIGHT) for text in typed]
     return terms_of(rest, stop_words_as_last_resort=not clues) + as_text, clues
+
+
+def _needs_punctuation(query: str) -> bool:
+    """To the word index, `C++` and `C#` are both `c`."""
+    name = _unquoted(query)
+    return name.endswith(("++", "#")) and name.rstrip("+#").isalpha()
 
 
 def _unquoted(query: str) -> str:

@@ -15,6 +15,7 @@ from afterword.errors import ArchiveError, SettingsError
 from afterword.home import Home
 from afterword.model import Conversation, Event
 from afterword.query import events, lineage, search
+from afterword.query.clauses import Clauses, as_filter
 from afterword.query.cursors import Pager, checked_limit
 from afterword.query.errors import InvalidConfigError, PersistenceError
 from afterword.query.filters import Condition, ConversationFilter, EventFilter, all_of
@@ -63,20 +64,22 @@ class SessionQuery:
         view._boundary = all_of(boundary, *filter(None, [self._boundary]))
         return view
 
-    def list_sessions(self, filters: ConversationFilter | None = None, limit: int = 0) -> list[Conversation]:
+    def list_sessions(
+        self, filters: ConversationFilter | Clauses | None = None, limit: int = 0
+    ) -> list[Conversation]:
         """The most recently active first."""
         order = f"{_NEWEST_FIRST} LIMIT {checked_limit(limit) or -1}"
         with self._reading() as scope:
-            return [*scope.select((filters or ConversationFilter()).sql(), order).values()]
+            return [*scope.select(as_filter(filters, ConversationFilter).sql(), order).values()]
 
-    def filter_sessions(self, filters: ConversationFilter) -> list[Conversation]:
+    def filter_sessions(self, filters: ConversationFilter | Clauses) -> list[Conversation]:
         return self.list_sessions(filters)
 
     def page_sessions(
-        self, filters: ConversationFilter | None = None, limit: int = 20, cursor: str | None = None
+        self, filters: ConversationFilter | Clauses | None = None, limit: int = 20, cursor: str | None = None
     ) -> SessionPage:
         """`list_sessions`, a page at a time."""
-        filters = filters or ConversationFilter()
+        filters = as_filter(filters, ConversationFilter)
         pager = Pager(self._request(filters), limit, cursor)
         with self._reading() as scope:
             sql, bindings = scope.chosen(filters)
@@ -108,10 +111,12 @@ class SessionQuery:
             current = events.chosen_events(scope.archive, number, EventFilter(surfaces=["current"]))
             return SessionSurface(scope.conversation(number), events.last_seq(scope.archive, number), current)
 
-    def filter_events(self, session_id: str, filters: EventFilter) -> list[Event]:
+    def filter_events(self, session_id: str, filters: EventFilter | Clauses) -> list[Event]:
         """In order."""
         with self._reading() as scope:
-            return search.filter_events(scope.archive, scope.number_of(session_id), filters)
+            return search.filter_events(
+                scope.archive, scope.number_of(session_id), as_filter(filters, EventFilter)
+            )
 
     def read_event(self, session_id: str, seq: int, before: int = 0, after: int = 0) -> EventWindow:
         """One event, with up to 50 neighbours on each side."""
@@ -132,12 +137,12 @@ class SessionQuery:
         workspace: str | PathLike[str] | None = None,
         limit: int = 20,
         cursor: str | None = None,
-        filters: ConversationFilter | None = None,
-        event_filters: EventFilter | None = None,
+        filters: ConversationFilter | Clauses | None = None,
+        event_filters: EventFilter | Clauses | None = None,
         literal: bool = False,
     ) -> Page:
         """The best event of each matching conversation, best first. `literal` takes the query as a substring."""
-        filters, event_filters = filters or ConversationFilter(), event_filters or EventFilter()
+        filters, event_filters = as_filter(filters, ConversationFilter), as_filter(event_filters, EventFilter)
         if workspace is not None:
             filters = replace(filters, workspace=fspath(workspace))
         pager = Pager((query, literal, self._request(filters), event_filters.sql()), limit, cursor)
@@ -148,13 +153,13 @@ class SessionQuery:
         self,
         session_id: str,
         query: str,
-        filters: EventFilter | None = None,
+        filters: EventFilter | Clauses | None = None,
         limit: int = 20,
         cursor: str | None = None,
         literal: bool = False,
     ) -> Page:
         """The matching events of one conversation: best first, or in order when `literal`."""
-        filters = filters or EventFilter()
+        filters = as_filter(filters, EventFilter)
         with self._reading() as scope:
             number = scope.number_of(session_id)
             # The end of the range is left out: an agent that searches its own past moves it with every turn.

@@ -1,9 +1,13 @@
 """The entrance: everything an editor or hook hands in is masked here, before anything else sees it."""
 
+import re
+
 from afterword.archive.captures import Capture
 from afterword.archive.entries import Entry
 from afterword.enrich.redact import Masker
 from afterword.model import Header, HookCall, Message, Snapshot
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 
 def masked_snapshot(snapshot: Snapshot, masker: Masker) -> Capture:
@@ -13,7 +17,7 @@ def masked_snapshot(snapshot: Snapshot, masker: Masker) -> Capture:
         mask_message(message, masker)
     for amendment in snapshot.stretch.amendments if snapshot.stretch else ():
         if amendment.result and amendment.result.output:
-            amendment.result.output = masker.text(amendment.result.output)
+            amendment.result.output = _output(amendment.result.output, masker)
         if amendment.text:
             amendment.text = masker.prompt(amendment.text)
     messages, snapshot.messages = snapshot.messages, []
@@ -33,9 +37,14 @@ def mask_message(message: Message, masker: Masker) -> None:
         typed = message.kind == "prompt" or message.opens_turn or repeats
         message.text = masker.prompt(message.text) if typed else masker.text(message.text)
     if tool := message.tool:
-        tool.input, tool.output = masker.value(tool.input), masker.text(tool.output)
+        tool.input, tool.output = masker.value(tool.input), _output(tool.output, masker)
     if message.files:
         message.files = masker.value(message.files)
+
+
+def _output(text: str, masker: Masker) -> str:
+    """Colour codes go first: they glue themselves to words, and can come between a secret and its name."""
+    return masker.text(_COLOUR.sub("", text) if "\x1b" in text else text)
 
 
 def _mask_header(header: Header, masker: Masker) -> None:

@@ -13,7 +13,7 @@ from afterword.learning.signals.measures import relevance_signals, tool_signals
 from afterword.learning.signals.model import Evidence, Signal
 from afterword.learning.signals.store import decode_signal
 from afterword.learning.turns import read_turns
-from afterword.query.filters import IN_LIST, Condition, ConversationFilter, all_of, as_list
+from afterword.query.filters import IN_LIST, Condition, ConversationFilter, all_of, as_list, same_workspace
 
 _MEASURED = frozenset(["tool_efficiency", "context_relevance"])
 _PLACED = "(SELECT visible.*, workspace, identity FROM visible LEFT JOIN places ON places.id = place)"
@@ -48,7 +48,7 @@ def read_signals(archive: Archive, selection: Selection) -> list[Signal]:
     # A workspace may have given signals and no conversation, so these are matched by their own columns.
     named: Condition = ("true", [])
     if selection.workspace is not None:
-        named = (f"(identity {IN_LIST} OR workspace {IN_LIST})", placed[1])
+        named = same_workspace([selection.workspace])
     with archive.reading():
         found = [*_stored(archive, _MINED, placed, selection), *_stored(archive, _GIVEN, named, selection)]
         if selection.source in (None, _USUAL_SOURCE) and any(map(selection.wants, _MEASURED)):
