@@ -62,14 +62,20 @@ class Entry(msgspec.Struct, gc=False, array_like=True, eq=False):
     """Of the masked content: text, tool call and files."""
     text: str
     detail: bytes | None = None
-    """The files named, then a tool's input, output and exit code: compressed JSON."""
+    """The files named, then a tool's input, output and exit code, as JSON. `pack` compresses it."""
     words: bytes | None = None
     message: Message | None = None
 
     @classmethod
     def of(cls, message: Message, richness: int) -> "Entry":
         """Cheap enough for every message of a changed conversation; `pack` is for those that changed."""
-        tool, tokens = message.tool, message.tokens
+        tool, tokens, files = message.tool, message.tokens, message.files
+        detail = (
+            _encode([files, tool.input, tool.output, tool.exit_code] if tool else [files])
+            if tool or files
+            else None
+        )
+        described = _encode((message.text, tool.name, tool.status) if tool else message.text)
         return cls(
             0,
             message.source_id,
@@ -91,19 +97,17 @@ class Entry(msgspec.Struct, gc=False, array_like=True, eq=False):
             tool.kind if tool else None,
             tool.status if tool else None,
             len(tool.output) if tool else 0,
-            xxhash.xxh3_64_intdigest(_encode((message.text, tool, message.files))) >> 1,
+            xxhash.xxh3_64_intdigest(detail or b"", xxhash.xxh3_64_intdigest(described)) >> 1,
             message.text,
+            detail,
             message=message,
         )
 
     def pack(self) -> None:
         if (message := self.message) is None:
             return
-        tool = message.tool
-        if tool or message.files:
-            detail = [message.files, tool.input, tool.output, tool.exit_code] if tool else [message.files]
-            self.detail = _codec.compress(_encode(detail))
-        self.words = indexable(searchable_text(message.text, tool))
+        self.detail = self.detail and _codec.compress(self.detail)
+        self.words = indexable(searchable_text(message.text, message.tool))
         self.message = None
 
     @property

@@ -37,15 +37,16 @@ def as_filter(given: F | Clauses | None, wanted: type[F]) -> F:
         raise InvalidFilterError(f"Filters are a {wanted.__name__} or a list of clauses.")
     kinds: dict[str, dict[str, str]] = _FIELDS[wanted]
     fields: dict[str, Any] = {}
-    for clause in given or ():
+    clauses: Sequence[Any] = given or ()
+    for clause in clauses:
         kind = str(clause.get("kind")) if isinstance(clause, Mapping) else ""
-        keys = kinds.get(kind, {})
-        if not keys or len(clause) < 2 or clause.keys() - {"kind", *keys}:
+        field_of = kinds.get(kind) or {}
+        if not field_of or len(clause) < 2 or clause.keys() - {"kind", *field_of}:
             raise InvalidFilterError(f"{clause!r} is not a clause.", f"The kinds are {', '.join(kinds)}.")
-        for key in keys.keys() & clause.keys():
-            if keys[key] in fields:
+        for key in field_of.keys() & clause.keys():
+            if field_of[key] in fields:
                 raise InvalidFilterError(f"Two `{kind}` clauses have `{key}`.", "Combine them.")
-            fields[keys[key]] = _time(clause[key]) if kind in ("created-at", "time") else clause[key]
+            fields[field_of[key]] = _time(clause[key]) if kind in ("created-at", "time") else clause[key]
     return wanted(**fields)
 
 

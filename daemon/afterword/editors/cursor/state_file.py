@@ -45,10 +45,10 @@ class StateFile:
     def rows(self, prefix: str) -> dict[str, bytes | None]:
         """By the rest of the key."""
         rows = self._execute(
-            "SELECT CAST(key AS BLOB), CAST(value AS BLOB) FROM cursorDiskKV WHERE key >= ? AND key < ?",
-            key_range(prefix),
-        )
-        return {key.decode(errors="replace")[len(prefix) :]: value for key, value in rows}
+            "SELECT CAST(substr(key, ?) AS BLOB), CAST(value AS BLOB) FROM cursorDiskKV WHERE key >= ? AND key < ?",
+            (len(prefix) + 1, *key_range(prefix)),
+        ).fetchall()
+        return {key.decode(errors="replace"): value for key, value in rows}
 
     def row(self, key: str) -> bytes | None:
         value: bytes | None = self._execute(
