@@ -35,9 +35,11 @@ def as_filter(given: F | Clauses | None, wanted: type[F]) -> F:
         return given
     if not isinstance(given, list | tuple | None):
         raise InvalidFilterError(f"Filters are a {wanted.__name__} or a list of clauses.")
-    kinds: dict[str, dict[str, str]] = _FIELDS[wanted]
+    return wanted(**_fields(given or (), _FIELDS[wanted]))
+
+
+def _fields(clauses: Sequence[Any], kinds: dict[str, dict[str, str]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
-    clauses: Sequence[Any] = given or ()
     for clause in clauses:
         kind = str(clause.get("kind")) if isinstance(clause, Mapping) else ""
         field_of = kinds.get(kind) or {}
@@ -47,7 +49,7 @@ def as_filter(given: F | Clauses | None, wanted: type[F]) -> F:
             if field_of[key] in fields:
                 raise InvalidFilterError(f"Two `{kind}` clauses have `{key}`.", "Combine them.")
             fields[field_of[key]] = _time(clause[key]) if kind in ("created-at", "time") else clause[key]
-    return wanted(**fields)
+    return fields
 
 
 def _time(value: Any) -> Any:

@@ -47,7 +47,7 @@ class StateFile:
         rows = self._execute(
             "SELECT CAST(substr(key, ?) AS BLOB), CAST(value AS BLOB) FROM cursorDiskKV WHERE key >= ? AND key < ?",
             (len(prefix) + 1, *key_range(prefix)),
-        ).fetchall()
+        )
         return {key.decode(errors="replace"): value for key, value in rows}
 
     def row(self, key: str) -> bytes | None:
