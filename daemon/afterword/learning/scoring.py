@@ -4,9 +4,11 @@ import re
 from itertools import pairwise
 from typing import NamedTuple, get_args
 
-from afterword.learning.commands import Check, checks_in, outline
+from afterword.learning.commands import Check, checks_in, covers, outline
 from afterword.learning.corrections import is_correction
 from afterword.learning.turns import Step, Turn
+from afterword.learning.verdicts import has_passed as has_passed
+from afterword.learning.verdicts import reports_failure
 
 
 class Reason(NamedTuple):
@@ -32,15 +34,7 @@ REASONS = {
 }
 _START = 0.5
 _EXIT_1_IS_AN_ANSWER = frozenset(["grep", "rg", "egrep", "diff", "cmp", "which", "test", "[", "pgrep"])
-_KILLED = (130, 137, 143)
-_VERDICT_LENGTH = 1500
-_FAILURE_REPORT = re.compile(
-    r"\n(?:FAIL\b|FAILED\b|--- FAIL|error(?:\[E\d+\]|: could not compile)|npm (?:ERR!|error)|make: \*\*\*"
-    r"|BUILD FAIL|Traceback \(most|test result: FAILED|Found [1-9]\d* errors?\b(?! \())"
-)
-# These two begin with a literal, which makes searching ten times quicker.
-_FAILURE_COUNT = re.compile(r" fail(?<=\d fail)(?<!\b0 fail)(?:ed|ing)\b")
-_SCRIPTED_EXIT = re.compile(r'"exit_code": ?(-?\d+)')
+_EDITS_FROM_SHELL = re.compile(r"\b(?:sed|perl) -\w*i|\b(?:cat|echo|printf)\b[^|;&\n]* >|apply_patch|--fix\b")
 _PROSE = (".md", ".mdx", ".rst", ".txt")
 
 
@@ -92,14 +86,9 @@ def judge(turn: Turn) -> list[str]:
 
 
 def _is_failure_of(turn: Turn, prompt: str) -> bool:
-    if "\n" not in prompt or not _reports_failure(prompt):
+    if "\n" not in prompt or not reports_failure(prompt):
         return False
     return any(step.kind == "edit" and step.status == "ok" and _changes_code(step) for step in turn.steps)
-
-
-def _reports_failure(output: str) -> bool:
-    ending = "\n" + output[-_VERDICT_LENGTH:]
-    return bool(_FAILURE_REPORT.search(ending) or _FAILURE_COUNT.search(ending))
 
 
 def _is_retry(first: Step, second: Step) -> bool:
@@ -114,18 +103,29 @@ def _request(step: Step) -> object:
 
 
 def _verdicts(steps: list[Step]) -> list[str]:
-    """Each kind of check is judged by its last run, unless code was edited after it. Passes do not add up."""
+    """Each kind of check is judged by its last run, unless code was edited after it. Passes do not add up.
+
+    A failure stands until code is edited or a run that covers as much passes.
+    """
     last: dict[Check, bool] = {}
+    passes: list[tuple[Check, str]] = []
     edits: list[Step] = []
     for step in reversed(steps):
         if step.kind == "shell" and step.status in ("ok", "failed"):
-            if checks := checks_in(step.command):
+            command = step.command
+            if checks := checks_in(command):
                 if any(map(_changes_code, edits)):
                     break
                 edits.clear()
-                if (passed := has_passed(step)) is not None:
-                    for check in checks if passed else checks[:1]:
-                        last.setdefault(check, passed)
+                if passed := has_passed(step):
+                    last = dict.fromkeys(checks, True) | last
+                    passes += [(check, command) for check in checks]
+                elif passed is False and not any(
+                    check == checks[0] and covers(later, command, check) for check, later in passes
+                ):
+                    last[checks[0]] = False
+            if passes and _EDITS_FROM_SHELL.search(command):
+                break
         elif step.kind in ("edit", "delete") and step.status == "ok":
             edits.append(step)
     if not last:
@@ -137,20 +137,3 @@ def _verdicts(steps: list[Step]) -> list[str]:
 
 def _changes_code(edit: Step) -> bool:
     return not edit.files or not all(path.endswith(_PROSE) for path in edit.files)
-
-
-def has_passed(step: Step) -> bool | None:
-    """None where the failure may be another command's. A pipe into `tail` hides the exit code, so output counts."""
-    command = step.command
-    if (step.tool.exit_code or 0) in _KILLED:
-        return None
-    if step.status == "ok" and "|" not in command and ";" not in command and step.tool.exit_code == 0:
-        return True
-    if _reports_failure(step.tool.output):
-        return False
-    if step.status == "ok" and isinstance(step.tool.input, str) and step.tool.input != command:
-        # The status is that of a script which ran the command, perhaps without waiting for it.
-        return True if set(_SCRIPTED_EXIT.findall(step.tool.output)) == {"0"} else None
-    if step.status == "ok":
-        return True
-    return False if checks_in(outline(command)[-1]) else None
