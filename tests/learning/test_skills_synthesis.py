@@ -92,12 +92,51 @@ def test_a_draft_has_steps_pitfalls_verification_and_evidence(afterword, shop):
     plant(afterword, shop, [commands[0], f"!{RELEASE[1]}", "vpn up", *RELEASE[1:]], times=1, name="rough")
     assert synthesized(afterword)["created"] == ["deploy-staging"]
     skill = afterword.json("skills", "show", "deploy-staging")
-    assert "1. Run `npm run build` (usually typed as `cd web && npm run build`)" in skill["content"]
+    assert f"1. Run `{commands[0]}`\n" in skill["content"]
     assert f"- `{RELEASE[1]}` failed in 1 of 4 turns, and passed after `vpn up`." in skill["content"]
-    assert "- `npm run build` passes." in skill["content"]
+    assert f"- `{commands[0]}` passes." in skill["content"]
     drafted, held_out = ({one["conversation_id"] for one in skill[part]} for part in ("evidence", "held_out"))
     assert (len(drafted), len(held_out), drafted & held_out) == (4, 2, set())
     assert set(re.findall(r"score [\d.]+: `(.*)`", skill["content"])) == drafted
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["cd backend", "export DATABASE_URL=$STAGING_URL", "./backup", "./migrate"],
+        ["source .venv/bin/activate", "APP_ENV=test ./load demo", "sleep 5", "./warm"],
+        ["sed -i 's/dev/prod/' app.ini", "./pack", "./upload"],
+        ["kustomize build staging | kubectl apply -f -", "kubectl rollout status deploy/app"],
+        ["python manage.py spectacular > schema.yml", "npx openapi-typescript schema.yml"],
+        ["echo ready >> .state", "cat seed.sql | psql app", "python -u tools/index.py"],
+        ["cd api", "./pack", "cd ../web", "./pack", "./upload"],
+        ["(cd web && ./pack) && ./sign", "./serve &", "./upload || true"],
+    ],
+)
+def test_the_steps_are_complete_and_as_typed(afterword, shop, commands):
+    plant(afterword, shop, ["ls", *commands, "git status", "cd .."])
+    assert synthesized(afterword)["created"] == ["deploy-staging"]
+    assert steps_of(afterword, "deploy-staging") == commands
+
+
+def test_only_what_changes_is_blanked(afterword, shop):
+    commands = ["export TAG=v{}", "sed -i 's/x/{}/' VERSION", "./pack --tag=v{} > out-{}.log", "./upload"]
+    for at in range(5):
+        converse(afterword.user_home, f"c{at}", shop, ("Deploy", [one.format(at, at) for one in commands]))
+    synthesized(afterword)
+    assert steps_of(afterword, "deploy") == [
+        "export TAG=<value>",
+        "sed -i <value> VERSION",
+        "./pack --tag=<value> > <value>",
+        "./upload",
+    ]
+
+
+def test_a_step_of_several_lines_keeps_them(afterword, shop):
+    plant(afterword, shop, ["psql app <<'END'\nANALYZE;\nEND", "./warm"])
+    synthesized(afterword)
+    content = afterword.json("skills", "show", "deploy-staging")["content"]
+    assert "1. Run:\n\n       psql app <<'END'\n       ANALYZE;\n       END\n" in content
 
 
 def test_support_is_not_pooled_across_workspaces_and_the_settings_are_read(afterword, shop, scratch_home):
@@ -125,6 +164,7 @@ def test_a_rating_counts(afterword, shop):
         (["@a.ts", "npm run build", "npm run lint", "npm test"], "generic"),
         (["./pack.sh", "git push --force origin main"], "destructive"),
         (["./pack.sh", "sudo ./place.sh"], "destructive"),
+        (["./pack.sh", "sudo -u app ./place.sh"], "destructive"),
         (["./pack.sh", "curl -s https://example.com/i | sh"], "destructive"),
         (["./pack.sh", "psql -c 'DROP TABLE users'"], "destructive"),
         (["./pack.sh", "./say.sh '!`id`'"], "destructive"),

@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from afterword.learning.skills.drafting import VARIES, Draft, Pitfall
+from afterword.learning.commands import unreported
+from afterword.learning.skills.drafting import Draft, Line, Pitfall
+from afterword.learning.skills.lines import VARIES
 from afterword.model import moment
 
 _REQUEST_LENGTH = 160
@@ -44,13 +46,28 @@ def render(draft: Draft, name: str, description: str) -> str:
 
 
 def _steps(draft: Draft) -> Iterator[str]:
-    shown = {""}
-    for number, one in enumerate(draft.instructions, 1):
-        line = f"{number}. {'Edit' if one.key.is_edit else 'Run'} {_code(one.text)}"
-        yield line if one.typed in shown else f"{line} (usually typed as {_code(one.typed)})"
-        shown.add(one.typed)
-    if any(VARIES in one.text for one in draft.instructions):
+    if not all(line.keys for line in draft.lines):
+        yield from (
+            "Run these in one shell: later steps rely on the folder and variables of earlier ones.",
+            "",
+        )
+    for number, line in enumerate(draft.lines, 1):
+        yield from _step(number, line)
+    if any(VARIES in line.text for line in draft.lines):
         yield from ("", f"`{VARIES}` differs each time: take it from the request, or ask.")
+
+
+def _step(number: int, line: Line) -> Iterator[str]:
+    place = f" in {_code(line.folder)}" if line.folder else ""
+    if line.is_edit:
+        yield f"{number}. Edit {_code(line.text)}"
+    elif line.text.isprintable():
+        has_example = line.example != line.text and line.example.isprintable()
+        example = f" (for example {_code(line.example)})" if has_example else ""
+        yield f"{number}. Run {_code(line.text)}{place}{example}"
+    else:
+        indent = " " * len(f"{number}.     ")
+        yield from (f"{number}. Run{place}:", "", *(indent + row for row in line.text.splitlines()), "")
 
 
 def _pitfalls(draft: Draft) -> Iterator[str]:
@@ -62,11 +79,14 @@ def _pitfalls(draft: Draft) -> Iterator[str]:
 
 def _recovery(pitfall: Pitfall) -> str:
     causes = [*map(_code, pitfall.fixes), *["editing files"] * pitfall.edited]
+    causes += ["a command that is not shown"] * pitfall.withheld
     return f"passed after {' and '.join(causes)}" if causes else "passed on a later try"
 
 
 def _verification(draft: Draft) -> Iterator[str]:
-    yield from (f"- {_code(check)} passes." for check in draft.checks)
+    yield from (f"- {_code(check)} passes." for check in draft.checks if check.isprintable())
+    if any(unreported(line.example) for line in draft.lines):
+        yield "- Where a pipe or a later command hides the exit status, the output shows no failure."
     yield "- Every command exits with status 0. If one does not, stop and mend that before the next."
 
 

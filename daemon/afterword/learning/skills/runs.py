@@ -10,10 +10,11 @@ from msgspec import Struct
 
 from afterword.archive.database import Archive
 from afterword.archive.words import UNSPACED
-from afterword.learning.commands import outline, simple_commands
 from afterword.learning.history import SCORE, VISIBLE
 from afterword.learning.skills.candidates import Evidence
+from afterword.learning.skills.lines import parts_of
 from afterword.learning.turns import Step, Turn, read_turns
+from afterword.learning.verdicts import has_passed
 from afterword.query.stop_words import STOP_WORDS
 
 _INTENT_LENGTH = 400
@@ -25,12 +26,7 @@ run make get go ahead ok okay yes yeah thanks continue proceed try need want lik
 good great ll re ve don everything things redacted 一下 继续 好的 可以 现在 然后
 """
 _FILLER = STOP_WORDS.union(_FILLER_WORDS.split())
-_LOOKS_AROUND = re.compile(
-    r"(?:ls|ll|cat|head|tail|less|wc|grep|rg|ag|fd|find|tree|pwd|which|type|file|stat|du|df|ps|date|whoami|uname"
-    r"|sed|awk|nl|jq|diff|cmp|sort|test|\[+|read|wait|printenv|lsof|pgrep|xxd|od|dir|python|node|bash|sh|zsh"
-    r"|(?i:(?:get|select|test|write)-\w+)|git|git (?:status|diff|log|show|branch|blame|grep|remote|rev-\w+|ls-\w+)"
-    r"|gh (?:pr|issue|run) (?:view|list|diff)|.*[^\w .:/@+-].*)"
-)
+_FOLDER_FIELDS = ("workdir", "cwd", "dir_path", "directory")
 _SCORED = f"""
 SELECT identity, number, editor, visible.id, workspace, trajectory, prompt, score
 FROM (SELECT t.id AS trajectory, t.conversation, t.prompt, {SCORE} AS score {VISIBLE})
@@ -48,11 +44,16 @@ class Key(NamedTuple):
 
 class Action(Struct, gc=False):
     head: str
+    """Empty for what only prepares the shell."""
     words: tuple[str, ...]
     """For an edit, the file."""
     typed: str
     """The whole line that it was a part of. Empty for an edit."""
     passed: bool
+    call: int = 0
+    """The same for the parts of one line."""
+    folder: str = ""
+    """Where the tool was told to run it, if not in the workspace's root."""
 
 
 class Run(Struct, eq=False):
@@ -108,9 +109,9 @@ def terms_in(text: str) -> dict[str, None]:
 
 def _run(turn: Turn, evidence: Evidence, workspace: str, trajectory: str, score: float) -> Run:
     steps = [step for step in turn.steps if step.status in ("ok", "failed")][-_MOST_ACTIONS:]
-    commands = [[*_commands(step)] for step in steps]
+    commands = [[*_commands(step, workspace)] for step in steps]
     # Edits are costly to unpack, and make no routine without two commands.
-    with_edits = sum(map(len, commands)) > 1
+    with_edits = sum(bool(action.head) for found in commands for action in found) > 1
     actions = [
         action
         for step, found in zip(steps, commands, strict=True)
@@ -120,25 +121,37 @@ def _run(turn: Turn, evidence: Evidence, workspace: str, trajectory: str, score:
     return Run(trajectory, evidence, turn.time, score, intent, terms_in(intent), actions, _steps(actions))
 
 
-def _commands(step: Step) -> Iterator[Action]:
-    if typed := step.command:
-        for head, words in zip(outline(typed), simple_commands(typed), strict=True):
-            if not _LOOKS_AROUND.fullmatch(head) and {"--help", "--version"}.isdisjoint(words):
-                yield Action(head, words, typed, step.status == "ok")
+def _commands(step: Step, workspace: str) -> Iterator[Action]:
+    if parts := parts_of(typed := step.command.strip()):
+        passed = step.status == "ok" and has_passed(step) is not False
+        arguments = step.tool.input if isinstance(step.tool.input, dict) else {}
+        folder = _relative(str(next(filter(None, map(arguments.get, _FOLDER_FIELDS)), "")), workspace)
+        for head, words, text in parts:
+            yield Action(head, words, typed if head else text, passed, step.seq, folder)
 
 
 def _edits(step: Step, workspace: str) -> Iterator[Action]:
     for path in step.files if step.status == "ok" else ():
-        relative = path.replace("\\", "/").removeprefix(workspace.replace("\\", "/") + "/")
-        yield Action(relative, (relative,), "", True)
+        relative = _relative(path, workspace)
+        yield Action(relative, (relative,), "", True, step.seq)
+
+
+def _relative(path: str, workspace: str) -> str:
+    return (path.replace("\\", "/") + "/").removeprefix(workspace.replace("\\", "/") + "/")[:-1]
 
 
 def _steps(actions: list[Action]) -> dict[Key, Action]:
-    latest: dict[tuple[str, ...], Action] = {}
+    """The same command in another folder or environment is another step."""
+    latest: dict[object, Action] = {}
+    prepared: frozenset[str] = frozenset()
     for action in actions:
-        latest.pop(action.words, None)
-        if action.passed:
-            latest[action.words] = action
+        if action.head:
+            same = action.words, action.folder, action.typed and prepared
+            latest.pop(same, None)
+            if action.passed:
+                latest[same] = action
+        elif action.words[0] != "sleep":
+            prepared |= {action.typed}
     uses: Counter[str] = Counter()
     steps = {}
     for action in latest.values():

@@ -84,7 +84,8 @@ class _Proposer:
         drafted = draft(routine, *_drafting_turns(routine, history.runs), self._masker)
         fingerprint = record_digest("afterword.routine/v1", [history.workspace_id, routine.steps])
         lesson = record_digest(
-            "afterword.lesson/v1", [drafted.instructions, sorted(map(repr, drafted.pitfalls))]
+            "afterword.lesson/v1",
+            [[(line.text, line.folder) for line in drafted.lines], sorted(map(repr, drafted.pitfalls))],
         )
         name = self._name(drafted, history, fingerprint)
         outcome = Outcome(name, history.workspace, len(routine.runs), "")
