@@ -26,7 +26,7 @@ def test_every_type_is_stored_filed_aggregated_and_suggested(collector, afterwor
     for _ in range(2):
         collector.emit_settings_change("theme", "dark", "light")
         collector.emit_error_pattern("build", "Lock", "held", resolution="wait")
-        collector.emit_session_operation("stop", "s1", True)
+        collector.emit_session_operation(op="stop", session_id="s1", success=True)
         collector.emit_workflow_pattern("ship", "release", ["tag", "push"])
         collector.emit_memory_retrieval("tax rules", ["a", "b"], time.time(), relevant_ids=["a"])
         collector.emit("review", "approve", {"rounds": 2})
@@ -57,6 +57,25 @@ def test_an_unjudged_retrieval_is_not_a_failure(collector):
         collector.get_signal_by_id(collector.emit_context_relevance("find", "q", ["a"]))["outcome"]
         == "unknown"
     )
+
+
+@pytest.mark.parametrize("start", [time.monotonic(), time.monotonic_ns(), 1.2e9, float("nan")], ids=range(4))
+def test_a_start_from_another_clock_is_refused(collector, start):
+    with pytest.raises(ValueError, match="start_time"):
+        collector.emit_api_request("/items", "GET", start, True)
+    assert collector.get_signals() == []
+
+
+def test_an_unknown_outcome_is_not_a_failure(collector, afterword):
+    for outcome in ("unknown", "success"):
+        collector.emit("review", "approve")
+        collector.emit("review", "merge", outcome=outcome)
+        collector.emit_workflow_pattern("ship", "release", ["tag"], outcome="unknown")
+    collector.flush()
+    rates = {one["action"]: one["success_rate"] for one in afterword.json("signals", "aggregate")["custom"]}
+    assert rates == {"approve": None, "merge": 1}
+    assert " 0% succeeded" not in afterword.run("signals", "aggregate").out
+    assert afterword.json("signals", "suggest") == []
 
 
 def test_it_flushes_at_fifty(collector, tmp_path):

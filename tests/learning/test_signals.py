@@ -12,6 +12,7 @@ FAILS, INSTALLS, PASSES = (
     ("pip install pyyaml", "", False),
     ("pytest -q", "3 passed", False),
 )
+CRASHES = ("pytest -q", "E   KeyError: 'currency'", True)
 EDIT = {
     "name": "Edit",
     "input": {"file_path": "/work/shop/src/a.py", "old_string": "x = 1", "new_string": "x = 2"},
@@ -21,6 +22,13 @@ FIXED = ["Run the tests. Use pnpm here, not npm.", FAILS, INSTALLS, PASSES]
 
 def read(name):
     return {"name": "Read", "input": {"file_path": f"/work/shop/src/{name}"}}
+
+
+def edit(path, old, new):
+    return {
+        "name": "Edit",
+        "input": {"file_path": f"/work/shop/{path}", "old_string": old, "new_string": new},
+    }
 
 
 @pytest.fixture
@@ -73,11 +81,89 @@ def test_all_six_types_are_mined_with_evidence(afterword, converse):
         [FAILS, INSTALLS, ("pytest -q | tail", f"{MISSING}\n1 failed", False)],
         [("cd a && pytest", MISSING, True), INSTALLS, ("cd b && pytest", "1 passed", False)],
         [("pytest -q", "", True), INSTALLS, PASSES],
+        [FAILS, ("git stash", "", False), PASSES],
+        [FAILS, ("git checkout main && pytest -q", "3 passed", False)],
+        [FAILS, edit("tests/test_a.py", "def test_a():", "@pytest.mark.skip\ndef test_a():"), PASSES],
+        [FAILS, edit("src/a.py", "import yaml", "import yaml  # type: ignore"), PASSES],
+        [CRASHES, edit("tests/test_a.py", "pay()", "pass"), PASSES],
+        [CRASHES, ("rm tests/test_a.py", "", False), PASSES],
+        [FAILS, ("rm tests/test_a.py", "", False), PASSES],
+        [FAILS, edit("tests/test_a.py", "def test_a():\n  import yaml", ""), PASSES],
+        [FAILS, INSTALLS, PASSES, FAILS],
+        [CRASHES, *(edit(f"src/{name}.py", "total()", "sum_up()") for name in "abc"), PASSES],
+        [("pytest -q | tail", "Error: logged on purpose\n3 passed", False), EDIT, PASSES],
     ],
 )
 def test_these_are_not_fixes(afterword, converse, steps):
     converse("a", ["Go", *steps])
     assert not any(one["resolution"] for one in listed(afterword, "error_pattern"))
+
+
+PATCH = """*** Begin Patch
+*** Update File: src/b.py
+-import os
+*** Update File: src/a.py
+-price["currency"]
++price.get("currency")
+ pay()
+-log()
+*** End Patch"""
+
+
+@pytest.mark.parametrize(
+    ("steps", "cure"),
+    [
+        (
+            [FAILS, ("sudo apt-get install -y libyaml", "", False), PASSES],
+            "run `sudo apt-get install -y libyaml`",
+        ),
+        ([FAILS, EDIT, INSTALLS, PASSES], "run `pip install pyyaml`"),
+        (
+            [("./ship 2>&1 | tail", "Error: no jar in target", False), EDIT, ("./ship", "sent", False)],
+            "edit src/a.py: `x = 1` → `x = 2`",
+        ),
+        (
+            [("git pull", "error: local changes would be lost", True), ("git stash && git pull", "", False)],
+            "run `git stash`",
+        ),
+        (
+            [CRASHES, {"name": "Edit", "input": {"patch": PATCH}}, PASSES],
+            'edit src/a.py: `price["currency"]` → `price.get("currency")`, among other lines',
+        ),
+        (
+            [CRASHES, edit("src/a.py", "a\nkept\ncurrency", "b\nkept\nunit"), PASSES],
+            "edit src/a.py: `currency` → `unit`, among other lines",
+        ),
+    ],
+)
+def test_a_cure_is_what_bears_on_the_error_as_it_was_done(afterword, converse, steps, cure):
+    converse("a", ["Go", *steps])
+    assert [one["recovery_steps"] for one in listed(afterword, "error_pattern")] == [[cure]]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kept"),
+    [
+        ("always use tabs", "from now on use spaces, not tabs", 1),
+        ("use pnpm, not npm", "always use yarn", 1),
+        ("always squash commits", "never squash commits", 1),
+        ("以后都用中文回复", "以后用英文回复", 1),
+        ("always use tabs in Makefiles", "from now on use spaces, not tabs", 2),
+        ("always use pnpm", "never use npm", 2),
+    ],
+)
+def test_a_preference_overrules_only_what_it_contradicts(afterword, converse, first, second, kept):
+    converse("a", [first, second])
+    advice = {one["metadata"]["preferred_value"] for one in afterword.json("signals", "suggest")}
+    assert advice == set([second, first][:kept])
+
+
+def test_an_error_brings_up_only_itself(afterword, converse):
+    converse("a", FIXED)
+    for error in (MISSING, "No module named 'yaml'", f"Traceback:\n  import yaml\n{MISSING}"):
+        assert [one["title"] for one in afterword.json("signals", "suggest", "--error", error)] == [MISSING]
+    for error in (MISSING.replace("yaml", "requests"), "Segmentation fault", "error"):
+        assert afterword.json("signals", "suggest", "--error", error) == []
 
 
 def test_a_fix_in_the_next_turn_keeps_the_id_of_its_error(afterword, converse):
@@ -111,7 +197,7 @@ def test_a_recent_error_brings_up_its_fix_and_what_fails_is_not_recommended(afte
         converse(name, ["Ship", ("make dist", "", False), *[("make ship", "", True)] * 4])
     advice = afterword.json("signals", "suggest", "--error", MISSING)
     assert advice[0]["action"] == "`pytest -q` passed after: run `pip install pyyaml`"
-    assert {one["type"] for one in advice} == {"error", "command", "warning"}
+    assert {one["type"] for one in afterword.json("signals", "suggest")} == {"error", "command", "warning"}
     assert "Bash mostly fails" in afterword.run("signals", "suggest").out
     assert "make dist → make ship, 0% succeeded" in afterword.run("signals", "aggregate", "--days", "0").out
 

@@ -22,6 +22,17 @@ from afterword.learning.signals.signatures import find_fault, signature_of
         "这里用 pnpm，不要用 npm",
         "以后都用中文回答。",
         "每次提交前都要跑测试。",
+        "pls always run ruff before you say you're done",
+        "remember: the tests need to be run with uv run pytest",
+        "no emojis in commit messages. ever.",
+        "Our convention is snake_case for db columns",
+        "next time ask me before installing a dependency",
+        "i told you already, no `any` types",
+        "别再给我加那么多注释了",
+        "我们团队的规范是接口统一返回 code 和 msg",
+        "In this repo, never edit generated files.",
+        "记住，提交前一定要先跑测试",
+        "下次装依赖之前先问我",
     ],
 )
 def test_a_lasting_preference_is_kept_in_its_own_words(sentence):
@@ -45,6 +56,26 @@ def test_a_lasting_preference_is_kept_in_its_own_words(sentence):
         "这次先用 npm，不要用 pnpm",
         "以后再说吧，先用这个",
         "它总是报错",
+        "in this repo, add a LICENSE file",
+        "don't change anything in this repo, just explain it",
+        "use grep to find the TODOs in this repo",
+        "you never run the tests!",
+        "we never run out of memory locally, only on CI",
+        "we never check the token, that is the bug",
+        "every time you edit it, you remove my comments",
+        "I told you to fix the header",
+        "remember, I asked for a blue one",
+        "our policy is broken",
+        "next time it crashes I will send the log",
+        "这个项目用的是什么框架",
+        "每次提交都会报错",
+        "每次提交都要等很久",
+        "这个项目用了哪些依赖",
+        "从现在开始这个按钮不要显示了",
+        "以后用户都要先登录",
+        "我们的规范是什么",
+        "这个项目用 docker 部署一下",
+        "next time use the other file",
     ],
 )
 def test_other_sentences_are_not_preferences(prompt):
@@ -60,12 +91,28 @@ def test_other_sentences_are_not_preferences(prompt):
         ("Error: cannot open /tmp/a1/db.lock after 30ms", "Error: cannot open db.lock after <n>ms"),
         ("bash: line 1: jq: command not found", "jq: command not found"),
         ("FAILED tests/a.py::test_sum - assert 1 == 2", "FAILED tests/a.py::test_sum"),
+        (
+            "[ERROR] Failed to execute goal a:b on project c -> [Help 1]",
+            "Failed to execute goal a:b on project c",
+        ),
+        ("[ERROR] /src/A.java:[3,8] cannot find symbol", "cannot find symbol"),
+        ("Error response from daemon: port is taken", "Error response from daemon: port is taken"),
+        ("╷\n│ Error: Inconsistent lock file\n╵", "Error: Inconsistent lock file"),
+        ("Migrations are pending. To resolve this issue, run:", "Migrations are pending"),
         ("Exit code 1\nerror: task failed\nmake: *** [all] Error 2", None),
     ],
 )
 def test_signatures(output, signature):
     fault = find_fault(output)
     assert (fault and fault.signature) == signature
+
+
+@given(st.integers(0, 200))
+def test_a_long_signature_keeps_its_cause(depth):
+    signature = find_fault(f"sync: {'fetch refs: ' * depth}no such host").signature
+    assert signature.startswith("sync: ")
+    assert signature.endswith("no such host")
+    assert len(signature) <= 160
 
 
 @given(st.integers(0, 99_999), st.from_regex("[a-z]{1,8}", fullmatch=True))

@@ -119,7 +119,7 @@ def _suggest(archive: Archive, args: argparse.Namespace) -> None:
             styled(f"  {one.description} {one.priority.capitalize()} priority.{_place(one.metadata)}", "dim")
         )
     if not advice:
-        warn("Nothing to suggest yet.")
+        warn("No fix is known for that error." if args.error else "Nothing to suggest yet.")
 
 
 def _export(archive: Archive, args: argparse.Namespace) -> None:
@@ -186,7 +186,9 @@ def _outlook(entry: Entry) -> str:
     if "preferred_value" in entry:
         return f": {clipped(str(entry['preferred_value']))}"
     rates = {"resolution_rate": "resolved", "success_rate": "succeeded", "avg_precision": "relevant"}
-    told = "".join(f", {entry[key]:.0%} {word}" for key, word in rates.items() if key in entry)
+    if entry.get("judged_count") == 0:
+        return ""
+    told = "".join(f", {entry[key]:.0%} {word}" for key, word in rates.items() if entry.get(key) is not None)
     return told + (f", {entry['total_tokens_used']:,} tokens" if "total_tokens_used" in entry else "")
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from afterword.learning.signals.model import Signal, digest, timestamp
+from afterword.learning.signals.stances import without_overruled
 
 Entry = dict[str, Any]
 Group = Sequence[Signal]
@@ -23,7 +24,7 @@ def aggregate(
 ) -> Entry:
     """Takes signals newest first."""
     groups: defaultdict[tuple[str, str | None, str], list[Signal]] = defaultdict(list)
-    for signal in signals:
+    for signal in without_overruled(signals):
         subject = _KINDS.get(signal.type, _CUSTOM).subject(signal)
         groups[signal.type, signal.workspace_id, subject].append(signal)
     lists: dict[_Kind, list[Entry]] = {kind: [] for kind in (*_KINDS.values(), _CUSTOM)}
@@ -126,7 +127,9 @@ def _tool(group: Group) -> Entry:
         "avg_execution_time_ms": round(milliseconds, 1),
         "total_tokens_used": sum(_values(group, "tokens_used")),
         "alternative_tools": _commonest(_listed(group, "alternative_tools"), 5),
-        "efficiency_score": round(0.7 * outcomes["success_rate"] + 0.3 / (1 + milliseconds / 10_000), 4),
+        "efficiency_score": round(
+            0.7 * (outcomes["success_rate"] or 0) + 0.3 / (1 + milliseconds / 10_000), 4
+        ),
     }
 
 
@@ -157,8 +160,11 @@ def _uses(signal: Signal) -> tuple[int, int, int]:
 
 
 def _outcomes(group: Group) -> Entry:
+    """The rate is of the known outcomes, and None without any."""
     uses, successes, failures = map(sum, zip(*map(_uses, group), strict=True))
-    return {"success_count": successes, "failure_count": failures, "success_rate": round(successes / uses, 4)}
+    known = uses - sum(_uses(signal) == (1, 0, 0) and signal.outcome == "unknown" for signal in group)
+    rate = round(successes / known, 4) if known else None
+    return {"success_count": successes, "failure_count": failures, "success_rate": rate}
 
 
 def _values(group: Group, field: str) -> list[Any]:

@@ -19,6 +19,8 @@ from afterword.workspaces import find_workspace
 _PAST_TENSE = {"start": "started", "stop": "stopped", "pause": "paused", "resume": "resumed"}
 # As seconds this is the year 5138, and as milliseconds 1973.
 _LEAST_EPOCH_MILLISECONDS = 1e11
+_ELAPSED_MILLISECONDS = (-60_000, 30 * 86_400_000)
+"""The clock may have been set back a little. Anything else outside this is from another clock."""
 _WORD_CHARACTERS = "".join(map(chr, range(33, 127)))
 
 
@@ -128,7 +130,7 @@ class LearningCollector(Emitter):
 
     def emit_session_operation(
         self,
-        operation: str,
+        op: str,
         session_id: str,
         success: bool,
         *,
@@ -137,18 +139,18 @@ class LearningCollector(Emitter):
         duration_ms: float = 0,
         **options: Unpack[Options],
     ) -> str:
-        if operation not in _PAST_TENSE:
+        if op not in _PAST_TENSE:
             raise InvalidSignalError(f"A session's operation is one of {', '.join(_PAST_TENSE)}.")
-        action = f"session_{operation}"
+        action = f"session_{op}"
         options = _with_context(options, sessionId=session_id, provider=provider)
         if not success:
-            message = error_message or f"Failed to {operation} session"
+            message = error_message or f"Failed to {op} session"
             return self.emit_error_pattern(action, f"{action}_error", message, **options)
         return self.emit_success_pattern(
             action,
             f"{action}_success",
-            [f"session.{operation}", "session.update"],
-            postconditions=[f"session.status.{_PAST_TENSE[operation]}"],
+            [f"session.{op}", "session.update"],
+            postconditions=[f"session.status.{_PAST_TENSE[op]}"],
             duration_seconds=duration_ms / 1000,
             **options,
         )
@@ -207,4 +209,10 @@ def _with_context(options: Options, **known: Any) -> Options:
 
 def _elapsed(start_time: float) -> int:
     started = start_time if start_time >= _LEAST_EPOCH_MILLISECONDS else start_time * 1000
-    return max(0, round(time.time() * 1000 - started))
+    elapsed, (least, most) = time.time() * 1000 - started, _ELAPSED_MILLISECONDS
+    if not least <= elapsed <= most:
+        raise InvalidSignalError(
+            "`start_time` is not a time in the last 30 days.",
+            "Take it from time.time(), not time.monotonic().",
+        )
+    return max(0, round(elapsed))

@@ -2,24 +2,23 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
-from afterword.learning.commands import checks_in
-from afterword.learning.scoring import has_passed
-from afterword.learning.signals.changes import actions, clipped, describe_edit
+from afterword.learning.commands import checks_in, simple_commands
+from afterword.learning.signals.changes import actions, clipped
+from afterword.learning.signals.cures import Change, commands_run, find_cure, is_test_file
 from afterword.learning.signals.signatures import Fault, find_fault
 from afterword.learning.turns import Step, Turn
+from afterword.learning.verdicts import has_passed
 
-# Past these, what cured the error is lost among other work.
+# Past this, what cured the error is lost among other work.
 _FARTHEST_STEPS = 40
-_MOST_CHANGES = 6
 _HIDES_STATUS = re.compile(r"[|;\n]")
 _PREAMBLE = re.compile(
     r"\s*(?:cd\s+(?P<folder>[^;&|]+?)\s*(?:&&|;)\s*)?(?P<setup>(?:(?:env\s+|sudo\s+|\w+=\S*\s+|(?:export|source|\.)\s[^;&|]+(?:&&|;)\s*))*)"
 )
-_TEST_FILE = re.compile(r"(?:^|[/\\_.])(?:tests?|spec|__tests__)[/\\_.]|Tests?\.\w+$")
-_BOOKKEEPING = ("git add", "git commit", "git push", "gh ")
+_SHOWS_OUTPUT = re.compile(r"\|&?\s*(?:tail|head|tee|cat|grep)\b")
+_SHOWS_ENDING = re.compile(r"[^|]*\|&?\s*(?:tail|tee|cat)\b[^|;&]*")
 _LEAVES_SANDBOX = {
     "sandbox_permissions": "require_escalated",
     "dangerouslyDisableSandbox": True,
@@ -54,7 +53,12 @@ def has_failed(step: Step) -> bool:
     if step.status != "ok":
         return step.status == "failed"
     command = step.command
-    return bool(checks_in(command) and _HIDES_STATUS.search(command)) and has_passed(step) is False
+    # Beside a command that only looks, the error might be text in a file or a log.
+    shown = bool(_SHOWS_OUTPUT.search(command)) and len(actions(command)) == len(simple_commands(command))
+    if not shown and not (checks_in(command) and _HIDES_STATUS.search(command)):
+        return False
+    verdict = has_passed(step)
+    return shown and find_fault(step.tool.output) is not None if verdict is None else not verdict
 
 
 def _follow(failed: Step, earlier: Sequence[Step], later: Sequence[Step]) -> Failure | None:
@@ -69,16 +73,17 @@ def _follow(failed: Step, earlier: Sequence[Step], later: Sequence[Step]) -> Fai
     if again is None:
         return Failure(failed, command, fault, [], [])
     passed = later[again]
-    changes = [(step, told) for step in later[:again] for told in _changes(step)]
-    changes = [change for change in changes if not _edits_only_prose(change[0])] or changes
-    changes += [(passed, told) for told in _changes_in_rerun(failed, passed, wanted)]
-    cure = [*dict.fromkeys(told for _, told in changes)]
-    if not 0 < len(cure) <= _MOST_CHANGES or not _is_clean(passed):
+    if not _is_clean(passed, failed):
         return None
-    if fault.is_assertion and all(_edits_only_tests(step) for step, _ in changes):
+    rerun = next((step for step in later[again + 1 :] if _reruns(step, failed, wanted)), None)
+    relapse = find_fault(rerun.tool.output) if rerun and has_failed(rerun) else None
+    if relapse and relapse.signature == fault.signature:
         return None
-    proof = {step.key: step for step, _ in changes} | {passed.key: passed}
-    return Failure(failed, command, fault, cure, [*proof.values()])
+    cure = find_cure(fault, failed, later[:again], [*_changes_in_rerun(failed, passed, wanted, fault)])
+    if not cure:
+        return None
+    proof = {one.step.key: one.step for one in cure} | {passed.key: passed}
+    return Failure(failed, command, fault, [*dict.fromkeys(one.told for one in cure)], [*proof.values()])
 
 
 def _reruns(step: Step, failed: Step, wanted: list[str]) -> bool:
@@ -91,33 +96,23 @@ def _reruns(step: Step, failed: Step, wanted: list[str]) -> bool:
     return not all(folders) or folders[0] == folders[1]
 
 
-def _is_clean(passed: Step) -> bool:
+def _is_clean(passed: Step, failed: Step) -> bool:
     """Some editors record no exit status, and call every finished command a success."""
     certain = passed.tool.exit_code == 0 and not _HIDES_STATUS.search(passed.command)
-    return bool(has_passed(passed)) and (certain or find_fault(passed.tool.output) is None)
+    verdict = has_passed(passed)
+    if verdict is None and passed.command == failed.command and not checks_in(passed.command):
+        # No wording of success is known for it, but this very pipe showed the error before.
+        verdict = passed.status == "ok" and bool(_SHOWS_ENDING.fullmatch(passed.command))
+    return bool(verdict) and (certain or find_fault(passed.tool.output) is None)
 
 
-def _changes(step: Step) -> list[str]:
-    if step.status != "ok":
-        return []
-    if step.kind in ("edit", "delete"):
-        return [describe_edit(step)]
-    if step.kind != "shell":
-        return []
-    if re.search(r"\b(?:cat|echo|printf)\b[^|;&\n]*(?<!\d)>>?\s*(?!/dev/|/tmp/|&)\S", step.command[:300]):
-        return [f"run `{clipped(step.command.splitlines()[0])}`"]
-    return [f"run `{clipped(text)}`" for head, text in actions(step.command) if _may_cure(head, text)]
-
-
-def _may_cure(head: str, text: str) -> bool:
-    return not head.startswith(_BOOKKEEPING) and (checks_in(text) in ((), ("build",)) or "--fix" in text)
-
-
-def _changes_in_rerun(failed: Step, passed: Step, wanted: list[str]) -> Iterator[str]:
+def _changes_in_rerun(failed: Step, passed: Step, wanted: list[str], fault: Fault) -> Iterator[Change]:
     run = actions(passed.command)
-    for head, text in islice(run, [text for _, text in run].index(wanted[0])):
-        if _may_cure(head, text):
-            yield f"run `{clipped(text)}`"
+    yield from commands_run(passed, run[: [text for _, text in run].index(wanted[0])], fault)
+    yield from (Change(passed, told) for told in _changed_conditions(failed, passed))
+
+
+def _changed_conditions(failed: Step, passed: Step) -> Iterator[str]:
     if (setup := _preamble(passed)["setup"].strip(" &;")) and setup != _preamble(failed)["setup"].strip(
         " &;"
     ):
@@ -149,16 +144,4 @@ def _left_sandbox(step: Step) -> bool:
 def _was_meant_to_fail(earlier: Sequence[Step]) -> bool:
     """A test that was written just now, before the code."""
     edits = [step for step in earlier if step.kind == "edit"]
-    return bool(edits) and _edits_only_tests(edits[-1])
-
-
-def _edits_only_prose(step: Step) -> bool:
-    return (
-        step.kind == "edit"
-        and bool(step.files)
-        and all(path.endswith((".md", ".rst")) for path in step.files)
-    )
-
-
-def _edits_only_tests(step: Step) -> bool:
-    return step.kind == "edit" and bool(step.files) and all(_TEST_FILE.search(path) for path in step.files)
+    return bool(edits and edits[-1].files) and all(map(is_test_file, edits[-1].files))

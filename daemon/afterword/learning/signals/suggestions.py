@@ -5,10 +5,10 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-from afterword.archive.words import indexable, tokens_of, values_of
+from afterword.archive.words import indexable, spaced, tokens_of, values_of
 from afterword.learning.signals.aggregation import SUBJECT_KEYS, Entry
 from afterword.learning.signals.model import digest
-from afterword.learning.signals.signatures import signature_of
+from afterword.learning.signals.signatures import find_fault, signature_of
 from afterword.query.stop_words import STOP_WORDS
 
 Priority = Literal["high", "medium", "low"]
@@ -18,6 +18,7 @@ _LEAST_TIP_CONFIDENCE = 0.6
 _NEUTRAL_RELEVANCE = 0.5
 _ERROR_BONUS = 0.3
 _RELIABLE = 0.7
+_SAYS_NOTHING = frozenset(["error", "errors", "exception", "failed", "failure", "fatal", "n", "id"])
 
 
 class Situation(Struct, frozen=True):
@@ -50,25 +51,56 @@ class _Advice(NamedTuple):
     action: str
 
 
+class _Error(NamedTuple):
+    """Shared words are not enough: two missing modules differ in one word, and have different cures."""
+
+    lines: list[str]
+    gist: str
+
+    @classmethod
+    def of(cls, text: str) -> "_Error":
+        fault = find_fault(text)
+        gist = _phrase(fault.message if fault else text)
+        return cls([gist, *map(_phrase, text.splitlines())], gist)
+
+    def is_described_by(self, entry: Entry) -> bool:
+        known = [_phrase(text) for text in (entry["error_type"], *entry["common_messages"])]
+        quotes_part = _is_telling(self.gist) and any(self.gist in one for one in known)
+        return quotes_part or (_is_telling(known[0]) and any(known[0] in line for line in self.lines))
+
+
+def _phrase(line: str) -> str:
+    """Padded, so that one contains another only by whole words."""
+    return f" {' '.join(tokens_of(spaced(signature_of(line)).encode()))} "
+
+
+def _is_telling(phrase: str) -> bool:
+    return any(word not in _SAYS_NOTHING and word not in STOP_WORDS for word in phrase.split())
+
+
 def suggest(aggregation: Entry, situation: Situation, limit: int = 10) -> list[Suggestion]:
-    """By confidence times relevance. Where nothing is said of the situation, agents' own tools come last."""
+    """By confidence times relevance. Where nothing is said of the situation, agents' own tools come last.
+
+    Given an error, only that error is returned, with whatever bears on the rest of the situation.
+    """
     said = (situation.current_task, situation.task_type, situation.current_file, *situation.recent_commands)
     wanted = _words("\n".join((*said, *situation.recent_errors, *situation.keywords)))
-    errors = [
-        form.lower()
-        for error in situation.recent_errors
-        for line in error.splitlines()
-        for form in (line, signature_of(line))
-    ]
+    task = _words("\n".join((*said, *situation.keywords)))
+    errors = [*map(_Error.of, situation.recent_errors)]
     found = []
     for list_name, kind, prefix, label, advise in _ADVISERS:
         for entry in aggregation[list_name]:
             if entry["confidence"] < _LEAST_CONFIDENCE or not (advice := advise(entry)):
                 continue
             subject = entry[SUBJECT_KEYS[list_name]]
-            relevance = _overlap(wanted, f"{subject} {advice.action} {' '.join(entry['sources'])}")
-            if kind == "error" and any(subject.lower() in error for error in errors):
+            text = f"{subject} {advice.action} {' '.join(entry['sources'])}"
+            relevance = _overlap(wanted, text)
+            if errors and kind == "error":
+                if not any(error.is_described_by(entry) for error in errors):
+                    continue
                 relevance = min(1, relevance + _ERROR_BONUS)
+            elif errors and task.isdisjoint(_words(f"{subject} {advice.action}")):
+                continue
             name = f"{prefix}-{digest(list_name, entry['workspace'], subject)[:8]}"
             found.append(
                 Suggestion(
@@ -135,7 +167,7 @@ def _error(entry: Entry) -> _Advice | None:
 
 def _routine(name_key: str, steps_key: str) -> Callable[[Entry], _Advice | None]:
     def advise(entry: Entry) -> _Advice | None:
-        if entry["success_rate"] < _RELIABLE or entry["frequency"] == 1:
+        if entry["success_count"] < 2 or entry["success_rate"] < _RELIABLE:
             return None
         described = f"{_seen(entry)}, and worked in {entry['success_rate']:.0%}."
         return _Advice(
@@ -147,7 +179,7 @@ def _routine(name_key: str, steps_key: str) -> Callable[[Entry], _Advice | None]
 
 def _tool(entry: Entry) -> _Advice | None:
     name, uses = entry["tool_name"], entry["usage_count"]
-    if uses > 1 and entry["success_rate"] >= _RELIABLE:
+    if uses > 1 and entry["success_count"] / uses >= _RELIABLE:
         priority = _priority(entry["efficiency_score"] >= 0.8, entry["efficiency_score"] >= 0.5)
         return _Advice(
             priority,
