@@ -20,6 +20,7 @@ _TOKEN = re.compile(
 )
 _PIPES = ("|", "|&")
 _SEPARATORS = frozenset(["&&", "||", ";", "\n", "&", *_PIPES])
+_MAY_HIDE = re.compile(r"[|;&\n]")
 _STOPS_ON_ERROR = re.compile(r"\bset -[a-z]*e")
 _NOISE = re.compile(r"#|(?:\d|&)?>|\\\n")
 _ASSIGNMENT = re.compile(r"\w+=")
@@ -165,6 +166,8 @@ def pipelines(command: str) -> list[Pipeline]:
 @lru_cache(maxsize=4096)
 def unreported(command: str) -> tuple[str, ...]:
     """The outline of each check that could fail while the line exits with 0. With no check, of each such command."""
+    if not _MAY_HIDE.search(command.replace("&&", "")):
+        return ()
     has_checks, stops = bool(checks_in(command)), _STOPS_ON_ERROR.search(command)
     hidden: list[str] = []
     lost, following = False, ""

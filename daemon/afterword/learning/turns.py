@@ -43,6 +43,7 @@ class Step(Struct, gc=False):
     _detail: bytes | None
     _archive: Archive
     _unpacked: tuple[list[str], Tool] | None = None
+    _command: str | None = None
 
     @property
     def tool(self) -> Tool:
@@ -55,7 +56,9 @@ class Step(Struct, gc=False):
     @property
     def command(self) -> str:
         """As it was typed. Empty for any call that runs none."""
-        return command_text(self.tool.input) if self.kind == "shell" else ""
+        if self._command is None:
+            self._command = command_text(self.tool.input) if self.kind == "shell" else ""
+        return self._command
 
     def _unpack(self) -> tuple[list[str], Tool]:
         detail = self._detail or self._archive.value("SELECT detail FROM events WHERE id = ?", (self.id,))

@@ -69,8 +69,11 @@ def has_passed(step: Step) -> bool | None:
             return False
         if set(_SCRIPTED_EXIT.findall(tool.output)) != {"0"}:
             return None
-    if "test" in checks_in(command) and _says(_NO_TESTS, ending) and not _says(_PASSED["test"], ending):
-        return None
+    if "test" in checks_in(command):
+        if _says(_PASSED["test"], ending):
+            return len(hidden) < 2 or not _says(_TROUBLE, ending)
+        if _says(_NO_TESTS, ending):
+            return None
     return _by_output(step, hidden, ending) if hidden else True
 
 
