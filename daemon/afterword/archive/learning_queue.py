@@ -5,7 +5,8 @@ from afterword.archive.database import Archive
 VERSION = "1"
 """Of the rules in `learning/`. Raise it, and everything derived is built again. An idle sync reads it from here."""
 
-_VISIBLE = "FROM learning_queue JOIN visible ON number = conversation"
+# CROSS fixes the order: the planner would otherwise walk every conversation to find an empty queue.
+_VISIBLE = "FROM learning_queue CROSS JOIN visible ON number = conversation"
 
 
 def enqueue(archive: Archive, number: int, first_seq: int) -> None:
