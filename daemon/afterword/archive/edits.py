@@ -1,6 +1,5 @@
 """One change to one conversation in progress: its event rows and the counts that follow them."""
 
-import time
 from collections.abc import Iterable
 
 from msgspec.structs import astuple, replace
@@ -24,7 +23,7 @@ class Edit:
     def __init__(self, archive: Archive, record: Record) -> None:
         self.archive, self.record = archive, record
         self.before = replace(record)
-        self.revision = max(record.revision + 1, time.time_ns() // 1_000_000)
+        self.revision = record.next_revision()
         self.first_changed: int | None = None
         self.new_events = 0
         self.words: dict[int, bytes | None] = {}

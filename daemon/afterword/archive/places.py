@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from afterword.archive.database import Archive
-from afterword.archive.records import Record, find_record
+from afterword.archive.records import Record, excluded_through, find_record
 from afterword.model import Header
 from afterword.workspaces import find_workspace, slug_of
 
@@ -81,16 +81,7 @@ class Places:
             return False
         if record.place_rank < _Rank.INHERITED and self._archive.exclusion.covers(files):
             return True
-        lineage: set[int] = set()
-        ancestor: Record | None = record
-        while ancestor and ancestor.number not in lineage:
-            if self._archive.value(
-                "SELECT excluded(paths, slug) FROM places WHERE id = ?", (ancestor.place,)
-            ):
-                return True
-            lineage.add(ancestor.number)
-            ancestor = find_record(self._archive, record.editor, ancestor.parent_id or "")
-        return False
+        return excluded_through(self._archive, record) is not None
 
     def _guess(self, header: Header) -> str | None:
         """A guess from files must not hide an excluded slug, unless it is the very folder the slug stands for."""

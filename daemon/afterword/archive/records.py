@@ -1,5 +1,8 @@
 """A row of the `conversations` table."""
 
+import time
+from collections.abc import Iterator
+
 import msgspec
 
 from afterword.archive.database import Archive
@@ -49,6 +52,10 @@ class Record(msgspec.Struct):
     last_ordinal: int = 0
     revision: int = 0
 
+    def next_revision(self) -> int:
+        """The time in milliseconds, unless the clock has stepped back: a revision only ever rises."""
+        return max(self.revision + 1, time.time_ns() // 1_000_000)
+
 
 _COLUMNS = Record.__struct_fields__
 _SAVE = f"INSERT OR REPLACE INTO conversations VALUES ({', '.join('?' * len(_COLUMNS))})"
@@ -64,6 +71,21 @@ def record_by_number(archive: Archive, number: int) -> Record:
 def find_record(archive: Archive, editor: str, conversation_id: str) -> Record | None:
     rows = archive.rows("SELECT * FROM conversations WHERE id = ? AND editor = ?", (conversation_id, editor))
     return Record(*rows[0]) if rows else None
+
+
+def lineage(archive: Archive, record: Record | None) -> Iterator[Record]:
+    """The conversation and its ancestors, the nearest first. It stops where the parents form a cycle."""
+    seen = set()
+    while record and record.id not in seen:
+        yield record
+        seen.add(record.id)
+        record = find_record(archive, record.editor, record.parent_id or "")
+
+
+def excluded_through(archive: Archive, record: Record) -> Record | None:
+    """The conversation itself, or its nearest ancestor, that lies in an excluded place."""
+    query = "SELECT excluded(paths, slug) FROM places WHERE id = ?"
+    return next((one for one in lineage(archive, record) if archive.value(query, (one.place,))), None)
 
 
 def open_record(archive: Archive, editor: str, conversation_id: str) -> Record:

@@ -3,15 +3,14 @@
 A subagent goes with its parent, and a fork stays. A subagent is told by having no prompt of its own.
 """
 
-import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 import msgspec
 
 from afterword.archive.database import UNSWEPT, Archive
 from afterword.archive.event_ids import id_range
-from afterword.archive.records import Record, find_record, open_record, save_record
+from afterword.archive.records import Record, excluded_through, find_record, lineage, open_record, save_record
 from afterword.model import Header
 
 _BY_CONVERSATION = ("files", "outbox", "learning_queue", "removed_events")
@@ -77,7 +76,7 @@ def bury(archive: Archive, records: Collection[Record]) -> None:
     for record in records:
         _release_children(archive, record)
     for record in records:
-        revision = max(record.revision + 1, time.time_ns() // 1_000_000)
+        revision = record.next_revision()
         serial = archive.value(
             "INSERT INTO tombstones VALUES (NULL, ?, ?, ?, ?) RETURNING serial",
             (record.editor, record.id, record.number, revision),
@@ -137,7 +136,7 @@ class Gate:
                 save_record(self._archive, msgspec.structs.replace(child, parent_id=parent_id))
 
     def _works_for_forgotten(self, record: Record) -> bool:
-        for ancestor in _lineage(self._archive, record):
+        for ancestor in lineage(self._archive, record):
             if not _is_subagent(ancestor):
                 return False
             if is_forgotten(self._archive, ancestor.editor, ancestor.parent_id):
@@ -154,23 +153,10 @@ def _children(archive: Archive, parent: Record) -> list[Record]:
     return [Record(*row) for row in archive.rows(query, (parent.id, parent.editor))]
 
 
-def _lineage(archive: Archive, record: Record | None) -> Iterator[Record]:
-    seen = set()
-    while record and record.id not in seen:
-        yield record
-        seen.add(record.id)
-        record = find_record(archive, record.editor, record.parent_id or "")
-
-
 def _release_children(archive: Archive, parent: Record) -> None:
     """One that an exclusion hides through its parent stays hidden. One with no text gives up the parent's place."""
     for child in _children(archive, parent):
-        excluded = (
-            one
-            for one in _lineage(archive, child)
-            if archive.value("SELECT excluded(paths, slug) FROM places WHERE id = ?", (one.place,))
-        )
-        if hiding := next(excluded, None):
+        if hiding := excluded_through(archive, child):
             child.place, child.place_rank = hiding.place, max(child.place_rank, hiding.place_rank)
         elif not child.length and child.place == parent.place:
             child.place, child.place_rank = None, 0
